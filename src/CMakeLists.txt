@@ -28,11 +28,11 @@ set(common_sources
     allocators/fork.cpp
     allocators/frame_engine.cpp
     allocators/heap.cpp
-    allocators/heap_part.cpp
-    allocators/lifetime.cpp
-    allocators/part_list.cpp
-    allocators/refusals.cpp
-    allocators/requests.cpp
+    allocators/heap_cache.cpp
+    allocators/allocator_base_lifetime.cpp
+    allocators/cache_list.cpp
+    allocators/allocator_base_refusals.cpp
+    allocators/allocator_base_requests.cpp
     allocators/segregated_index.cpp
     allocators/slot_table.cpp
     allocators/stack_allocator.cpp

@@ -152,7 +152,8 @@ strata_allocator* strata_begin_level(const char* name) {
 void strata_end_level(const char* file, int line) { strata::EndLevel({file, line}); }
 
 strata_allocator* strata_level_stack(strata_allocator* level) {
-  AllocatorBase* stack = level != nullptr ? BaseOf(level).part.load(std::memory_order_acquire) : nullptr;
+  AllocatorBase* stack =
+      level != nullptr ? BaseOf(level).level_stack.load(std::memory_order_acquire) : nullptr;
   return stack != nullptr ? ToC(AllocatorRef(*stack)) : nullptr;
 }
 

@@ -81,7 +81,7 @@ PanelRow RowOf(const char* name, const char* kind, const Stats& stats, std::size
 std::size_t BytesInBlocks(AllocatorBase& allocator, const Stats& stats) noexcept {
   if constexpr (!kDebug) return stats.used;
   const EngineWork work;
-  AllocatorBase* stack = allocator.part.load(std::memory_order_acquire);
+  AllocatorBase* stack = allocator.level_stack.load(std::memory_order_acquire);
   return allocator.engine->Count().bytes + (stack != nullptr ? stack->engine->Count().bytes : 0);
 }
 

@@ -173,7 +173,7 @@ std::size_t ArenaEngine::Sweep(std::size_t max_bytes) noexcept {
 
 std::size_t ArenaEngine::Compact(std::size_t max_bytes) {
   if constexpr (kDebug) hooks::Drain(owner_);
-  const Turn turn(owner_);
+  const AllocatorLock lock(owner_);
   return Sweep(max_bytes);
 }
 

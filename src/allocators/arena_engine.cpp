@@ -56,7 +56,7 @@ void* ArenaEngine::Alloc(std::size_t size, std::size_t align) noexcept {
 }
 
 HandleId ArenaEngine::Bind(void* object, std::size_t size, std::size_t align, const Relocator* relocator) {
-  const Turn turn(owner_);
+  const AllocatorLock lock(owner_);
   Header& header = HeaderOf(BlockOf(Pointer(Address(object) - FrontZone(align))));
   header.relocator = relocator;
   slots_[header.slot].object = object;
@@ -64,13 +64,13 @@ HandleId ArenaEngine::Bind(void* object, std::size_t size, std::size_t align, co
   return slots_.IdOf(header.slot);
 }
 
-Slot ArenaEngine::TouchInTurn(HandleId id, int pins) {
-  // Any number of threads may look at once, so only `Locked` needs a turn for that.
+Slot ArenaEngine::TouchLocked(HandleId id, int pins) {
+  // Any number of threads may look at once, so only `Locked` needs the lock for that.
   if (pins == 0 && fast_) {
     const EngineWork work;
     return TouchNow(id, 0);
   }
-  const Turn turn(owner_);
+  const AllocatorLock lock(owner_);
   return ArenaOf(id) == this ? TouchNow(id, pins) : Slot{};
 }
 
@@ -110,7 +110,7 @@ void ArenaEngine::Release(HandleId id, Site site) {
   if (arena == nullptr) return;  // The destructor has reset the arena.
   void* object = nullptr;
   {
-    const Turn turn(arena->owner_, site);
+    const AllocatorLock lock(arena->owner_, site);
     Slot* slot = arena->slots_.Find(id);
     if (slot == nullptr) return;
     object = slot->object;

@@ -30,8 +30,8 @@ void ResetDescriptor(Page& page, PageKind kind) noexcept {
 
 }  // namespace
 
-BucketCore::BucketCore(AllocatorBase& owner, ThreadPart* part) noexcept
-    : owner_(owner), part_(part), variable_(owner, part) {
+BucketCore::BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept
+    : owner_(owner), cache_(cache), variable_(owner, cache) {
   if (owner.HasBuffer()) {
     const std::size_t size = owner.buffer.size();
     const std::uintptr_t begin = Address(owner.buffer.data());
@@ -71,7 +71,7 @@ std::uintptr_t BucketCore::BucketMemory(const Page* page) const noexcept {
 }
 
 Page* BucketCore::TakeBucket() noexcept {
-  if (table_ == nullptr) return TakeRun(owner_.account, 1, PageKind::kBucket, part_);
+  if (table_ == nullptr) return TakeRun(owner_.account, 1, PageKind::kBucket, cache_);
   const Block* block = variable_.Blocks().Alloc(bucket_bytes_, bucket_bytes_ + Block::kHeader);
   if (block == nullptr) return nullptr;
   bucket_blocks_bytes_.Add(block->Size());
@@ -119,7 +119,7 @@ void* BucketCore::Start(Page* page, std::size_t size_class) noexcept {
 }
 
 // Puts the current page of a class where it belongs.
-void BucketCore::Shelve(std::size_t size_class) noexcept {
+void BucketCore::Deactivate(std::size_t size_class) noexcept {
   Page* page = std::exchange(current_[size_class], &g_no_bucket);
   if (page == &g_no_bucket) return;
   const std::int32_t live = page->countdown.Get() - 1;
@@ -138,7 +138,7 @@ void BucketCore::Shelve(std::size_t size_class) noexcept {
 void* BucketCore::Refill(std::size_t size_class) noexcept {
   if (Page* page = current_[size_class]; page != &g_no_bucket) {
     if (void* p = page->free != nullptr ? PopFrom(page) : Carve(page)) return p;
-    Shelve(size_class);
+    Deactivate(size_class);
   }
   Page* page = roomy_[size_class].PopFront();
   return page != nullptr ? Start(page, size_class) : nullptr;
@@ -179,7 +179,7 @@ void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t ali
   Page* page = other.roomy_[ClassOf(small)].PopFront();
   if (page == nullptr) page = other.tight_[ClassOf(small)].PopFront();
   if (page == nullptr) return nullptr;
-  page->part.Set(part_);
+  page->cache.Set(cache_);
   return Start(page, ClassOf(small));
 }
 
@@ -223,7 +223,7 @@ bool BucketCore::Resize(void* p, std::size_t size) noexcept {
 }
 
 void BucketCore::Trim() noexcept {
-  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) Shelve(size_class);
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) Deactivate(size_class);
   FlushRecent();
   variable_.Trim();
 }
@@ -261,7 +261,7 @@ bool BucketCore::Validate() noexcept {
   bool sound = true;
   std::size_t listed = 0;
   const auto check = [&](Page& page) {
-    if (page.kind.Get() != PageKind::kBucket || (table_ == nullptr && page.part.Get() != part_)) return;
+    if (page.kind.Get() != PageKind::kBucket || (table_ == nullptr && page.cache.Get() != cache_)) return;
     sound = sound && BucketIsSound(page);
     listed += page.uncounted.Get() == 0 || (page.uncounted.Get() > 0 && page.free != nullptr) ? 1U : 0U;
   };

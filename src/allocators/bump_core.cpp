@@ -116,7 +116,7 @@ void BumpCore::KeepAboveTop(std::size_t bytes) noexcept {
   const std::size_t keep = PagesFor(window_.top.Get() - begin_ + bytes);
   if (keep >= chunk_->pages) return;
   Page* older = chunk_->links.next;
-  ReleasePart(account_, chunk_, keep, chunk_->pages - keep);
+  ReleasePages(account_, chunk_, keep, chunk_->pages - keep);
   if (keep != 0) {
     SetEnd(begin_ + chunk_->Bytes());
   } else {

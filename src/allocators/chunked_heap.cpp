@@ -54,7 +54,7 @@ Block* ChunkedHeap<Index>::Grow(std::size_t size) noexcept {
       return blocks_.GrowSpan(end, EndOf(newest_));
     }
   }
-  Page* chunk = TakeChunk(owner_.account, PagesFor(size + blocks_.kSpanOverhead), growth, part_);
+  Page* chunk = TakeChunk(owner_.account, PagesFor(size + blocks_.kSpanOverhead), growth, cache_);
   if (chunk == nullptr) return blocks_.FreeBlocks().FindHarder(size);
   newest_ = chunk;
   pages_ += chunk->pages;
@@ -83,7 +83,7 @@ typename ChunkedHeap<Index>::Cut ChunkedHeap<Index>::ReleasePagesOf(Block* hole)
   const std::size_t skip = (from - MemoryOf(chunk)) >> kPageShift;
   const std::size_t pages = (to - from) >> kPageShift;
   blocks_.CutOut(hole, from, to);
-  Page* upper = ReleasePart(owner_.account, chunk, skip, pages);
+  Page* upper = ReleasePages(owner_.account, chunk, skip, pages);
   pages_ -= pages;
   if (chunk == newest_ && (upper != nullptr || skip == 0)) newest_ = upper;
   return {true, skip != 0, upper};
@@ -131,7 +131,7 @@ bool ChunkedHeap<Index>::Validate() noexcept {
   if (buffer_end_ != 0) blocks_.CheckSpan(buffer_begin_, buffer_end_, tally);
   std::size_t pages = 0;
   VisitRuns(owner_.account, [&](Page& run) {
-    if (run.kind.Get() != PageKind::kChunk || run.part.Get() != part_) return;
+    if (run.kind.Get() != PageKind::kChunk || run.cache.Get() != cache_) return;
     blocks_.CheckSpan(MemoryOf(&run), EndOf(&run), tally);
     pages += run.pages;
   });

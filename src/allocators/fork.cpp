@@ -20,7 +20,7 @@ void ForEachFrozen(F visit) noexcept {
   for (AllocatorBase* each = FrozenAllocators(); each != nullptr; each = each->links.next) visit(*each);
 }
 
-bool TakeTurn(AllocatorBase& allocator, unsigned patience) noexcept {
+bool TryHold(AllocatorBase& allocator, unsigned patience) noexcept {
   if (!allocator.locked.load() || allocator.user.load() == os::ThreadId()) return true;
   for (unsigned attempt = 0; attempt != patience; Backoff(attempt++)) {
     if (std::uintptr_t free = 0; allocator.user.compare_exchange_strong(free, kForking)) return true;
@@ -28,19 +28,19 @@ bool TakeTurn(AllocatorBase& allocator, unsigned patience) noexcept {
   return false;
 }
 
-void EndTurn(AllocatorBase& allocator) noexcept {
+void LetGo(AllocatorBase& allocator) noexcept {
   if (allocator.user.load() == kForking) allocator.user.store(0);
 }
 
-// Whoever has a `Locked` allocator's turn may be in a move constructor, and that may need the list or another
-// turn. So this lets go of all that it has when one is long in coming, and starts again.
-void FreezeListAndTurns() noexcept {
+// Whoever has a `Locked` allocator's lock may be in a move constructor, and that may need the list or another
+// lock. So this lets go of all that it has when one is long in coming, and starts again.
+void FreezeListAndLocks() noexcept {
   for (unsigned patience = 160;; patience += 16) {
     FreezeAllocators();
     bool all = true;
-    ForEachFrozen([&](AllocatorBase& allocator) { all = all && TakeTurn(allocator, patience); });
+    ForEachFrozen([&](AllocatorBase& allocator) { all = all && TryHold(allocator, patience); });
     if (all) return;
-    ForEachFrozen(EndTurn);
+    ForEachFrozen(LetGo);
     ThawAllocators(false);
     os::SleepBriefly();
   }
@@ -49,14 +49,14 @@ void FreezeListAndTurns() noexcept {
 }  // namespace
 
 void BeforeFork() noexcept {
-  FreezeListAndTurns();
+  FreezeListAndLocks();
   g_paused_all = os::FenceAllThreads();
   ForEachFrozen([](AllocatorBase& allocator) { allocator.engine->Freeze(); });
   if constexpr (kDebug) {
     // A stack's ledger is locked before its level's.
     for (const bool stacks : {true, false}) {
       ForEachFrozen([stacks](AllocatorBase& allocator) {
-        if ((allocator.whole != nullptr) == stacks) hooks::Freeze(allocator);
+        if ((allocator.level != nullptr) == stacks) hooks::Freeze(allocator);
       });
     }
     hooks::FreezeShared();
@@ -78,11 +78,11 @@ void AfterFork(bool in_child) noexcept {
   }
   ForEachFrozen([in_child](AllocatorBase& allocator) {
     allocator.engine->Thaw();
-    EndTurn(allocator);
+    LetGo(allocator);
     if (in_child && allocator.user.load() != os::ThreadId()) allocator.user.store(0);
   });
   ThawAllocators(in_child);
-  // Where threads cannot be paused, their parts may be half changed, so nothing but their counters is used
+  // Where threads cannot be paused, their caches may be half changed, so nothing but their counters is used
   // again.
   if (in_child && g_paused_all) ExitOtherThreads();
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kLargestWindow = 32 * kKiB;
 
-Window& WindowOf(ThreadPart& part) noexcept { return static_cast<FrameEngine::Lane&>(part).window; }
+Window& WindowOf(ThreadCache& part) noexcept { return static_cast<FrameEngine::Lane&>(part).window; }
 
 std::span<std::byte> Half(std::span<std::byte> buffer, bool two, bool second) noexcept {
   if (!two) return second ? buffer.first(0) : buffer;
@@ -18,18 +18,18 @@ std::span<std::byte> Half(std::span<std::byte> buffer, bool two, bool second) no
 }  // namespace
 
 FrameEngine::FrameEngine(AllocatorBase& owner, bool two_generations) noexcept
-    : parts_(owner.id),
+    : caches_(owner.id),
       owner_(owner),
       window_bytes_(Half(owner.buffer, two_generations, false).size() / 512),
       generations_{{owner.account, Half(owner.buffer, two_generations, false)},
                    {owner.account, Half(owner.buffer, two_generations, true)}} {}
 
 void* FrameEngine::Alloc(std::size_t size, std::size_t align) noexcept {
-  ThreadPart* lane = parts_.Cached(ThisThread());
-  if (lane == nullptr) lane = parts_.Bind([]() -> ThreadPart* { return NewBookkeeping<Lane>(); });
+  ThreadCache* lane = caches_.Cached(ThisThread());
+  if (lane == nullptr) lane = caches_.Bind([]() -> ThreadCache* { return NewBookkeeping<Lane>(); });
   if (void* p = lane != nullptr ? WindowOf(*lane).Bump(size, align) : nullptr) return p;
 
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   Generation& generation = generations_[current_];
   if (lane == nullptr) return generation.core.Alloc(size, align);
   Window& window = WindowOf(*lane);
@@ -55,7 +55,7 @@ void* FrameEngine::Alloc(std::size_t size, std::size_t align) noexcept {
 bool FrameEngine::Free(void* /*p*/) noexcept { return true; }
 
 void FrameEngine::Remember(Finalizer* finalizer) noexcept {
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   finalizer->older = std::exchange(generations_[current_].newest, finalizer);
 }
 
@@ -75,7 +75,7 @@ void FrameEngine::Finalize() noexcept {
 }
 
 void FrameEngine::CloseWindows() noexcept {
-  parts_.Visit([this](ThreadPart& lane) {
+  caches_.Visit([this](ThreadCache& lane) {
     Window& window = WindowOf(lane);
     static_cast<void>(generations_[current_].core.TakeBack(window));
     generations_[current_].unused += window.Room();
@@ -88,7 +88,7 @@ void FrameEngine::Swap() {
   Generation& older = generations_[1 - current_];
   Finalize(older);
   owner_.CloseGuests([&](const void* p) {
-    const Hold hold(parts_.lock);  // Another thread may trim.
+    const Hold hold(caches_.lock);  // Another thread may trim.
     return older.core.IsAbove(p, 0);
   });
   if constexpr (kDebug) {
@@ -96,7 +96,7 @@ void FrameEngine::Swap() {
     hooks::ForgetRange(owner_, 0, older_blocks_);
     older_blocks_ = hooks::BlockCount(owner_);
   }
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   CloseWindows();
   // What the finished frame did not use is no longer of use to it, and may be to the next.
   if (owner_.account.budget.Get() != 0) generations_[current_].core.Trim();
@@ -106,7 +106,7 @@ void FrameEngine::Swap() {
 }
 
 void FrameEngine::Clear() noexcept {
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   CloseWindows();
   for (Generation& generation : generations_) {
     generation.core.Clear();
@@ -117,17 +117,17 @@ void FrameEngine::Clear() noexcept {
 }
 
 Usage FrameEngine::Count() noexcept {
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   std::size_t bytes = 0;
   for (const Generation& generation : generations_) bytes += generation.core.Position() - generation.unused;
-  parts_.Visit([&bytes](ThreadPart& lane) { bytes = Excess(bytes, WindowOf(lane).Room()); });
+  caches_.Visit([&bytes](ThreadCache& lane) { bytes = Excess(bytes, WindowOf(lane).Room()); });
   return {bytes, 0};
 }
 
 bool FrameEngine::Validate() noexcept {
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   bool sound = true;
-  parts_.Visit([&](ThreadPart& lane) {
+  caches_.Visit([&](ThreadCache& lane) {
     const Window& window = WindowOf(lane);
     sound = sound &&
             (window.Room() == 0 || generations_[current_].core.IsAbove(Pointer(window.limit.Get() - 1), 0));
@@ -140,23 +140,23 @@ bool FrameEngine::Validate() noexcept {
 
 void FrameEngine::Trim(Tidy tidy) noexcept {
   if (tidy == Tidy::kStale) return;
-  const Hold hold(parts_.lock);
+  const Hold hold(caches_.lock);
   for (Generation& generation : generations_) generation.core.Trim();
 }
 
 void FrameEngine::Destroy() noexcept {
-  parts_.Visit([](ThreadPart& lane) { DeleteBookkeeping(static_cast<Lane*>(&lane)); });
+  caches_.Visit([](ThreadCache& lane) { DeleteBookkeeping(static_cast<Lane*>(&lane)); });
 }
 
 void FrameEngine::LeaveThread(ThreadState* thread) noexcept {
-  const Hold hold(parts_.lock);
-  if (ThreadPart* lane = parts_.Leave(thread))
+  const Hold hold(caches_.lock);
+  if (ThreadCache* lane = caches_.Leave(thread))
     static_cast<void>(generations_[current_].core.TakeBack(WindowOf(*lane)));
 }
 
-void FrameEngine::Freeze() noexcept { parts_.lock.Lock(); }
+void FrameEngine::Freeze() noexcept { caches_.lock.Lock(); }
 
-void FrameEngine::Thaw() noexcept { parts_.lock.Unlock(); }
+void FrameEngine::Thaw() noexcept { caches_.lock.Unlock(); }
 
 }  // namespace detail
 STRATA_DETAIL_END

@@ -33,7 +33,7 @@ inline constexpr std::size_t kLeastHuge = 256 * kKiB;
 [[nodiscard]] inline bool ResizeHuge(Account& account, Page* run, std::size_t size) noexcept {
   const std::size_t pages = PagesFor(size);
   if (pages > run->pages) return ExtendRun(account, run, pages - run->pages, 0);
-  if (pages < run->pages) ReleasePart(account, run, pages, run->pages - pages);
+  if (pages < run->pages) ReleasePages(account, run, pages, run->pages - pages);
   return size >= kPageSize / 2;  // Less than that is better off elsewhere.
 }
 

@@ -8,7 +8,7 @@ namespace detail {
 StackEngine::StackEngine(AllocatorBase& owner) noexcept : core_(owner.account, owner.buffer), owner_(owner) {}
 
 StackEngine::Marker StackEngine::Mark() {
-  const Turn turn(owner_);
+  const AllocatorLock lock(owner_);
   Marker marker;
   marker.allocator_id_ = owner_.id;
   marker.position_ = core_.Position();
@@ -21,7 +21,7 @@ StackEngine::Marker StackEngine::Mark() {
 // Whether the top is below the marker, or has plainly been. Rewinding to such a one could leave a finalizer
 // in released memory.
 bool StackEngine::IsOutdated(const Marker& marker) {
-  const Turn turn(owner_);
+  const AllocatorLock lock(owner_);
   if (marker.position_ > core_.Position() || marker.finalizers_ > finalizers_) return true;
   if constexpr (kDebug) {
     if (marker.blocks_ > hooks::BlockCount(owner_)) return true;
@@ -48,18 +48,18 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
   if (owner_.has_guests.load(std::memory_order_relaxed)) {
     // Under `Locked`, another thread may trim. The turn cannot be taken inside the test, under the list's
     // lock.
-    std::optional<Turn> turn;
-    if (owner_.locked.load(std::memory_order_relaxed)) turn.emplace(owner_, site);
+    std::optional<AllocatorLock> lock;
+    if (owner_.locked.load(std::memory_order_relaxed)) lock.emplace(owner_, site);
     owner_.CloseGuests([&](const void* p) { return core_.IsAbove(p, target.position_); });
   }
   if constexpr (kDebug) hooks::InspectRange(owner_, target.blocks_, SIZE_MAX);
-  const Turn turn(owner_, site);
+  const AllocatorLock lock(owner_, site);
   if constexpr (kDebug) hooks::ForgetRange(owner_, target.blocks_, SIZE_MAX);
   if (target.position_ <= core_.Position()) core_.Rewind(target.position_);
 }
 
 void StackEngine::Remember(Finalizer* finalizer) {
-  const Turn turn(owner_);
+  const AllocatorLock lock(owner_);
   finalizer->older = std::exchange(newest_, finalizer);
   ++finalizers_;
 }
@@ -69,7 +69,7 @@ void StackEngine::FinalizeDownTo(std::size_t count) {
   for (;;) {
     const Finalizer* finalizer = nullptr;
     {
-      const Turn turn(owner_);
+      const AllocatorLock lock(owner_);
       if (finalizers_ <= count) return;
       finalizer = std::exchange(newest_, newest_->older);
       --finalizers_;

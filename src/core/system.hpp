@@ -43,7 +43,7 @@ void SleepBriefly() noexcept;
 
 }  // namespace os
 
-/// Hands a thread's parts back to their allocators, and frees its state.
+/// Hands a thread's caches back to their allocators, and frees its state.
 void ExitThread(ThreadState* state) noexcept;
 
 /// Around `fork`, which the OS layer watches once `WatchForks` has been called.

@@ -4,8 +4,8 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-constinit ThreadPart g_closed_part;
-constinit ThreadState g_no_thread{.current = &g_closed_part};
+constinit ThreadCache g_closed_cache;
+constinit ThreadState g_no_thread{.current = &g_closed_cache};
 
 namespace {
 
@@ -18,7 +18,7 @@ ThreadState* StartThread() noexcept {
   if (ThreadState* state = ThisThread(); state != &g_no_thread) return state;
   auto* state = static_cast<ThreadState*>(AllocBookkeeping(sizeof(ThreadState)));
   if (state == nullptr) return nullptr;
-  ::new (state) ThreadState{.current = &g_closed_part};
+  ::new (state) ThreadState{.current = &g_closed_cache};
   if (!os::SetThisThread(state)) {
     DeleteBookkeeping(state);
     return nullptr;
@@ -32,7 +32,7 @@ void ExitThread(ThreadState* state) noexcept {
   // A destructor that runs later and allocates starts afresh, and the OS calls this again.
   if (state == ThisThread()) static_cast<void>(os::SetThisThread(&g_no_thread));
   const EngineWork work;
-  // A closing allocator's last visitor may still pause its parts, and would read this state.
+  // A closing allocator's last visitor may still pause its caches, and would read this state.
   VisitEvenClosing([state](AllocatorBase& allocator) { allocator.engine->LeaveThread(state); });
   {
     const Hold hold(g_lock);

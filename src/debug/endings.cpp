@@ -25,7 +25,7 @@ Fate FateOfBlocks(const AllocatorBase& allocator, bool all) noexcept {
   const Traits& traits = allocator.traits;
   if (traits.bump && traits.thread_safe) return Fate::kFrameEnded;
   if (!all) return Fate::kRewound;
-  return traits.level || allocator.whole != nullptr ? Fate::kLevelEnded : Fate::kReset;
+  return traits.level || allocator.level != nullptr ? Fate::kLevelEnded : Fate::kReset;
 }
 
 void End(const AllocatorBase& allocator, const Record& record, HistoryWriter& history,

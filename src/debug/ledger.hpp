@@ -72,7 +72,7 @@ enum class Custody { kKept, kKeptAndOverfull, kRefused };
 void ForgetQuarantine(Ledger& ledger) noexcept;
 
 /// Frees the oldest blocks in quarantine while it is over its size, or with `all`, until it is empty. Stops
-/// at damage, and returns it. The caller has its turn, and the ledger is not locked.
+/// at damage, and returns it. The caller has the `AllocatorLock`, and the ledger is not locked.
 [[nodiscard]] Damage Evict(AllocatorBase& allocator, bool all) noexcept;
 
 /// Sets `damage` if a block in quarantine has any.

@@ -26,7 +26,8 @@ MemoryMap::MemoryMap(AllocatorBase& allocator) noexcept
     spans_[count_++] = {Address(allocator.buffer.data()), allocator.buffer.size(), kUnknown, 0};
   } else {
     AddRuns(allocator.account);
-    if (const AllocatorBase* stack = allocator.part.load(std::memory_order_acquire)) AddRuns(stack->account);
+    if (const AllocatorBase* stack = allocator.level_stack.load(std::memory_order_acquire))
+      AddRuns(stack->account);
   }
   std::sort(spans_, spans_ + count_, [](const Span& a, const Span& b) { return a.address < b.address; });
   for (Span& span : std::span(spans_, count_)) span.offset = std::exchange(bytes_, bytes_ + span.bytes);

@@ -191,7 +191,7 @@ void PrintWhatIsAt(const void* p) {
 
 bool hooks::MayDelete(AllocatorBase* allocator, const void* p, bool maybe_base, Site site) {
   AllocatorBase* owner = allocator != nullptr && allocator->HasBuffer() ? allocator : OwnerOf(p);
-  if (allocator != nullptr && (owner == nullptr || owner->whole != allocator)) owner = allocator;
+  if (allocator != nullptr && (owner == nullptr || owner->level != allocator)) owner = allocator;
   const SiteEntry* made = nullptr;
   if (owner != nullptr) {
     const LedgerWork work(*owner);

@@ -33,7 +33,7 @@ bool IsSilenced(Site site) noexcept {
 
 class Scan : Immovable {
  public:
-  explicit Scan(AllocatorBase& level) noexcept : level_(level), stack_(level.part.load()) {
+  explicit Scan(AllocatorBase& level) noexcept : level_(level), stack_(level.level_stack.load()) {
     for (AllocatorBase* each : {&level_, stack_}) {
       if (each == nullptr) continue;
       const Hold hold(LedgerOf(*each).lock);

@@ -128,7 +128,7 @@ void hooks::Drain(AllocatorBase& allocator) {
   for (;;) {
     Damage damage;
     {
-      const Turn turn(allocator, Turn::Alone{});
+      const AllocatorLock lock(allocator, AllocatorLock::Alone{});
       damage = Evict(allocator, true);
     }
     if (!damage) break;

@@ -10,7 +10,7 @@ namespace detail {
 namespace {
 
 void AddBlocks(AllocatorBase& allocator, MemoryMap& map) noexcept {
-  for (AllocatorBase* each : {&allocator, allocator.part.load(std::memory_order_acquire)}) {
+  for (AllocatorBase* each : {&allocator, allocator.level_stack.load(std::memory_order_acquire)}) {
     if (each == nullptr) continue;
     const Hold hold(LedgerOf(*each).lock);
     LedgerOf(*each).records.ForEach([&map](const Record& record) {

@@ -54,7 +54,7 @@ constinit std::size_t g_mark_count = 0;
 constinit std::uint64_t g_marks_dropped = 0;
 
 bool IsLevel(const AllocatorBase& allocator) noexcept {
-  return allocator.traits.level && allocator.whole == nullptr;
+  return allocator.traits.level && allocator.level == nullptr;
 }
 
 // Cut between two characters.

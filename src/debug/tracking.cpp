@@ -85,9 +85,9 @@ STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address
 // A stack's ledger is locked before its level's.
 void CountChange(AllocatorBase& allocator, std::size_t bytes, std::size_t blocks) noexcept {
   Count(LedgerOf(allocator), bytes, allocator.traits.bump ? 0 : blocks);
-  if (allocator.whole == nullptr) return;
-  const Hold hold(LedgerOf(*allocator.whole).lock);
-  Count(LedgerOf(*allocator.whole), bytes, 0);
+  if (allocator.level == nullptr) return;
+  const Hold hold(LedgerOf(*allocator.level).lock);
+  Count(LedgerOf(*allocator.level), bytes, 0);
 }
 
 // It walks back towards the block's start for as long as that is quicker than looking at every record.
@@ -106,7 +106,7 @@ void* hooks::Alloc(AllocatorBase& allocator, std::size_t size, std::size_t align
   const SiteEntry* site = InternSite(origin, !permanent);
   if (site == nullptr) return Refuse(allocator);
 
-  const Turn turn(allocator, origin.site);
+  const AllocatorLock lock(allocator, origin.site);
   void* gross = allocator.engine->Alloc(GrossSize(size, align), GrossAlign(align));
   if (gross == nullptr) return nullptr;
   // A free block's first word is often the address of the next, which has lain untouched for long.
@@ -130,7 +130,7 @@ void hooks::Free(AllocatorBase& allocator, void* p, Site site) {
   Damage damage;
   void* gross = nullptr;
   {
-    const Turn turn(allocator, site);
+    const AllocatorLock lock(allocator, site);
     Custody custody = Custody::kKept;
     {
       const Hold hold(ledger.lock);
@@ -168,7 +168,7 @@ bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Or
   Damage damage;
   bool resized = false;
   {
-    const Turn turn(allocator, origin.site);
+    const AllocatorLock lock(allocator, origin.site);
     Record old{};
     {
       const Hold hold(ledger.lock);

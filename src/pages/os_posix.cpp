@@ -69,7 +69,7 @@ void WatchForks() noexcept {
 
 namespace os {
 
-// Without a key, a thread's parts stay its own after it exits. They are still reclaimed under pressure.
+// Without a key, a thread's caches stay its own after it exits. They are still reclaimed under pressure.
 bool SetThisThread(ThreadState* state) noexcept {
   pthread_once(&g_key_once, MakeKey);
   if (g_has_key) pthread_setspecific(g_key, state != &g_no_thread ? state : nullptr);

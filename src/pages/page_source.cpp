@@ -126,7 +126,8 @@ void TakeBack(Account& account, Page* first, std::size_t pages) noexcept {
   if (kept != pages) store::Give(first + kept, pages - kept);
 }
 
-Page* Take(Account& account, std::size_t pages, PageKind kind, ThreadPart* part, std::size_t align) noexcept {
+Page* Take(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache,
+           std::size_t align) noexcept {
   RunPool* spare = account.payer->spare;
   Page* run = spare != nullptr ? spare->Find(PagesWithSlack(pages, align)) : nullptr;
   if (run != nullptr) {
@@ -134,7 +135,7 @@ Page* Take(Account& account, std::size_t pages, PageKind kind, ThreadPart* part,
   } else if (!Buy(account, pages, [&] { return (run = TakeFromStore(pages, align)) != nullptr; })) {
     return nullptr;
   }
-  OpenRun(account, run, pages, kind, part);
+  OpenRun(account, run, pages, kind, cache);
   Hand(account, run, pages);
   return run;
 }
@@ -215,18 +216,18 @@ bool StartReserve(Account& account, RunPool& pool, std::size_t bytes) noexcept {
 
 }  // namespace
 
-Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadPart* part,
+Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache,
               std::size_t align) noexcept {
   const Hold hold(g_lock);
-  return Take(account, pages, kind, part, align);
+  return Take(account, pages, kind, cache, align);
 }
 
-Page* TakeChunk(Account& account, std::size_t least, std::size_t wanted, ThreadPart* part,
+Page* TakeChunk(Account& account, std::size_t least, std::size_t wanted, ThreadCache* cache,
                 std::size_t align) noexcept {
   const Hold hold(g_lock);
   wanted = Modest(account, least, wanted);
-  Page* run = Take(account, wanted, PageKind::kChunk, part, align);
-  return run != nullptr || wanted == least ? run : Take(account, least, PageKind::kChunk, part, align);
+  Page* run = Take(account, wanted, PageKind::kChunk, cache, align);
+  return run != nullptr || wanted == least ? run : Take(account, least, PageKind::kChunk, cache, align);
 }
 
 bool ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted) noexcept {
@@ -242,11 +243,11 @@ void ReleaseRun(Account& account, Page* run) noexcept {
   TakeBack(account, run, pages);
 }
 
-Page* ReleasePart(Account& account, Page* run, std::size_t skip, std::size_t pages) noexcept {
+Page* ReleasePages(Account& account, Page* run, std::size_t skip, std::size_t pages) noexcept {
   const Hold hold(g_lock);
   const std::size_t rest = run->pages - skip - pages;
   Page* upper = rest != 0 ? run + skip + pages : nullptr;
-  if (upper != nullptr) OpenRun(account, upper, rest, run->kind.Get(), run->part.Get());
+  if (upper != nullptr) OpenRun(account, upper, rest, run->kind.Get(), run->cache.Get());
   if (skip == 0) {
     run->pages = static_cast<std::uint32_t>(pages);
     CloseRun(account, run);

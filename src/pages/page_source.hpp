@@ -14,18 +14,18 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 /// A run for `account`, or null, with the reason in `account.refusal`.
-[[nodiscard]] Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadPart* part = nullptr,
+[[nodiscard]] Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache = nullptr,
                             std::size_t align = kPageSize) noexcept;
 /// A chunk of `wanted` pages, or if they are hard to come by, of `least`.
 [[nodiscard]] Page* TakeChunk(Account& account, std::size_t least, std::size_t wanted,
-                              ThreadPart* part = nullptr, std::size_t align = kPageSize) noexcept;
+                              ThreadCache* cache = nullptr, std::size_t align = kPageSize) noexcept;
 /// Lengthens a run in place, by `wanted` pages or by `least`, if what follows it is free.
 [[nodiscard]] bool ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted) noexcept;
 
 void ReleaseRun(Account& account, Page* run) noexcept;
 /// Releases `pages` from inside a run, `skip` pages in. What follows them becomes a run of its own, which
 /// is returned; only a chunk can have any.
-Page* ReleasePart(Account& account, Page* run, std::size_t skip, std::size_t pages) noexcept;
+Page* ReleasePages(Account& account, Page* run, std::size_t skip, std::size_t pages) noexcept;
 
 /// Releases a run whose lifetime has ended. The debug variant holds it back from reuse for a while.
 void RetireRun(Account& account, Page* run) noexcept;

@@ -17,11 +17,11 @@ namespace detail {
 inline void MarkInner(Page* run, std::size_t from) noexcept {
   const PageKind kind = run->kind.Get();
   AllocatorBase* const owner = run->owner.Get();
-  ThreadPart* const part = run->part.Get();
+  ThreadCache* const cache = run->cache.Get();
   for (std::size_t i = from, end = MarkedPages(run); i < end; ++i) {
     run[i].kind.Set(kind);
     run[i].owner.Set(owner);
-    run[i].part.Set(part);
+    run[i].cache.Set(cache);
     run[i].pages = static_cast<std::uint32_t>(i);
     run[i].inner.Set(true);
   }
@@ -31,18 +31,18 @@ inline void Blank(Page* first, std::size_t pages) noexcept {
   for (Page* page = first; page != first + pages; ++page) {
     page->kind.Set(PageKind::kNone);
     page->owner.Set(nullptr);
-    page->part.Set(nullptr);
+    page->cache.Set(nullptr);
     page->inner.Set(false);
   }
 }
 
 /// Makes `pages` a run of `account`, at the back of its circular list.
 inline void OpenRun(Account& account, Page* run, std::size_t pages, PageKind kind,
-                    ThreadPart* part) noexcept {
+                    ThreadCache* cache) noexcept {
   Region& region = RegionOf(run);
   run->free = nullptr;
   run->links = {};
-  run->part.Set(part);
+  run->cache.Set(cache);
   run->owner.Set(account.owner);
   run->kind.Set(kind);
   run->pages = static_cast<std::uint32_t>(pages);

@@ -36,7 +36,7 @@ FileResult Write(std::string_view path, unsigned headroom_percent) {
   FileWriter file(path);
   PeakOverlap overlap = OverlapOfEnded();
   VisitAllocators([&overlap](AllocatorBase& allocator) {
-    if (allocator.HasBuffer() || allocator.whole != nullptr) return;
+    if (allocator.HasBuffer() || allocator.level != nullptr) return;
     NotePeak(allocator.name, allocator.account.peak.Get());
     overlap.Add(allocator.id, PeakOverlap::kForever, allocator.account.peak.Get());
   });

@@ -31,7 +31,7 @@ void Apply(const Config& config) {
   detail::SetCompactionPerFrame(config.compact_bytes_per_frame);
   detail::VisitAllocators([](AllocatorBase& allocator) {
     const std::size_t budget = detail::ClaimNamedBudget(allocator.name).value_or(allocator.own_budget);
-    if (!allocator.HasBuffer() && allocator.whole == nullptr) detail::SetBudget(allocator.account, budget);
+    if (!allocator.HasBuffer() && allocator.level == nullptr) detail::SetBudget(allocator.account, budget);
   });
 }
 
@@ -107,7 +107,7 @@ LeakReport Shutdown() {
 Stats TotalStats() noexcept {
   Stats total = detail::TotalPageStats();
   detail::VisitAllocators([&total](AllocatorBase& allocator) {
-    if (allocator.HasBuffer() || allocator.whole != nullptr) return;
+    if (allocator.HasBuffer() || allocator.level != nullptr) return;
     const Stats stats = allocator.GetStats();
     total.used += stats.used;
     total.blocks += stats.blocks;

@@ -19,22 +19,22 @@ AllocatorBase& TargetFor(std::size_t size, std::size_t align) noexcept {
   return node != nullptr ? *node->allocator : Access::Base(Resident());
 }
 
-// Lets the inline path find this thread's part of the current allocator, if that is a heap.
+// Lets the inline path find this thread's cache of the current allocator, if that is a heap.
 void RememberCurrent(const AllocatorBase& target) noexcept {
   if (kDebug || !target.traits.thread_safe || !target.traits.general) return;
   ThreadState* thread = ThisThread();
   const bool innermost =
       thread->scope != nullptr ? thread->scope->allocator == &target : target.permanent.load();
   if (innermost && thread->CacheFor(target.id).allocator_id == target.id)
-    thread->current = thread->CacheFor(target.id).part;
+    thread->current = thread->CacheFor(target.id).cache;
 }
 
-// Whatever `part` can serve without making room, if it is this thread's.
-STRATA_DETAIL_INLINE void* AllocInPart(ThreadPart* part, std::size_t size, std::size_t align) noexcept {
+// Whatever `cache` can serve without making room, if it is this thread's.
+STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size, std::size_t align) noexcept {
   if (kDebug || IsHuge(size, align) || !IsPowerOfTwo(align)) return nullptr;
   const Busy busy(ThisThread());
-  if (!busy.MayUse(part)) return nullptr;
-  auto* mine = static_cast<HeapPart*>(part);
+  if (!busy.MayUse(cache)) return nullptr;
+  auto* mine = static_cast<HeapCache*>(cache);
   void* p = size > kLargestBucket && align == kDefaultAlign ? mine->core.PopRecent(size) : nullptr;
   return p != nullptr ? p : mine->Alloc(size, align);
 }
@@ -64,17 +64,17 @@ STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_
   if (kDebug || align != kDefaultAlign || !FindNearPage(p, page) || page->kind.Get() != PageKind::kBucket)
     return nullptr;
   if (StaysInBucket(*page, size)) return p;
-  ThreadPart* part = page->part.Get();
-  if (part == nullptr) return nullptr;
+  ThreadCache* cache = page->cache.Get();
+  if (cache == nullptr) return nullptr;
   const std::size_t bytes = Min(page->block_size.Get(), size);
-  void* moved = PopLocal(ThisThread(), part, size, kDefaultAlign);
+  void* moved = PopLocal(ThisThread(), cache, size, kDefaultAlign);
   if (moved != nullptr) {
     // Both blocks are whole multiples of 16 bytes, and most are a few: a call to memcpy would cost more.
     for (std::size_t at = 0; at < bytes; at += 16)
       std::memcpy(Pointer(Address(moved) + at), Pointer(Address(p) + at), 16);
   } else {
     // With no page to be had, even a small block may come from the variable heap, and be no such multiple.
-    moved = AllocInPart(part, size, kDefaultAlign);
+    moved = AllocInCache(cache, size, kDefaultAlign);
     if (moved == nullptr) return nullptr;
     std::memcpy(moved, p, bytes);
   }
@@ -85,18 +85,18 @@ STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_
 }  // namespace
 
 void* AllocMiss(std::size_t size, std::size_t align, Origin origin) {
-  void* p = AllocInPart(ThisThread()->current, size, align);
+  void* p = AllocInCache(ThisThread()->current, size, align);
   return p != nullptr ? p : AllocInTarget(size, align, origin, false);
 }
 
 void* TryAllocMiss(std::size_t size, std::size_t align, Origin origin) {
-  void* p = AllocInPart(ThisThread()->current, size, align);
+  void* p = AllocInCache(ThisThread()->current, size, align);
   return p != nullptr ? p : AllocInTarget(size, align, origin, true);
 }
 
 void FreeMiss(void* p, Site site) {
   Page* page = kDebug ? nullptr : FindPage(p);
-  if (page == nullptr || page->part.Get() == nullptr || !FreeInPart(page, p)) FreeInOwner(p, site);
+  if (page == nullptr || page->cache.Get() == nullptr || !FreeInCache(page, p)) FreeInOwner(p, site);
 }
 
 STRATA_DETAIL_NOINLINE void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align,

@@ -36,7 +36,7 @@ void Enter(ThreadState& thread, ScopeNode& node, AllocatorBase& allocator) noexc
   allocator.scopes.fetch_add(1, std::memory_order_relaxed);
   node.allocator = &allocator;
   node.outer = std::exchange(thread.scope, &node);
-  thread.current = &detail::g_closed_part;
+  thread.current = &detail::g_closed_cache;
 }
 
 // Not always the innermost: a level begun inside a scope may outlast it.
@@ -45,7 +45,7 @@ bool Leave(ThreadState& thread, ScopeNode& node) noexcept {
   while (*link != nullptr && *link != &node) link = &(*link)->outer;
   if (*link == nullptr) return false;
   *link = node.outer;
-  thread.current = &detail::g_closed_part;
+  thread.current = &detail::g_closed_cache;
   node.allocator->scopes.fetch_sub(1, std::memory_order_release);
   return true;
 }

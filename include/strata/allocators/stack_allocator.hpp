@@ -81,7 +81,7 @@ class StackAllocator : public detail::Assembled<detail::StackEngine, detail::Sco
  private:
   friend Level;
   explicit StackAllocator(detail::AllocatorBase& level)
-      : Assembled({.name = level.name}, Role{.whole = &level}) {}
+      : Assembled({.name = level.name}, Role{.level = &level}) {}
 };
 
 STRATA_DETAIL_END

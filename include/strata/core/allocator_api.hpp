@@ -149,12 +149,12 @@ class Assembled : public Api<Assembled<E, Api>> {
   /// How an allocator differs from its engine's default: only `Level` and its stack do.
   struct Role {
     Traits traits = E::kTraits;
-    AllocatorBase* whole = nullptr;
+    AllocatorBase* level = nullptr;
   };
 
   template <class... Args>
   Assembled(const Options& options, Role role, Args... args)
-      : base_(options, role.traits, role.whole), engine_(base_, args...) {
+      : base_(options, role.traits, role.level), engine_(base_, args...) {
     base_.Open(engine_, options.reserve);
   }
   ~Assembled() { base_.Close(Ending::kDestroyed); }

@@ -15,10 +15,11 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// The library's own view of an allocator. The public classes hold one and show only their API.
+/// The library's own view of an allocator. The public classes hold one and show only their API. It
+/// needs pages, so its members are defined in `src/allocators/allocator_base_*.cpp`.
 class AllocatorBase : Immovable {
  public:
-  AllocatorBase(const Options& options, const Traits& engine_traits, AllocatorBase* part_of) noexcept;
+  AllocatorBase(const Options& options, const Traits& engine_traits, AllocatorBase* its_level) noexcept;
 
   /// Commits the reserve and joins the list of allocators. The last step of construction.
   void Open(Engine& its_engine, std::size_t reserve);
@@ -64,7 +65,7 @@ class AllocatorBase : Immovable {
   const std::uint64_t id;  ///< Never reused.
   const Traits traits;
   const std::span<std::byte> buffer;
-  AllocatorBase* const whole;    ///< For a level's stack, the level.
+  AllocatorBase* const level;    ///< For a level's stack, the level.
   const std::size_t own_budget;  ///< From `Options`; a `Config` overrides it.
   const char* name;
   Engine* engine = nullptr;
@@ -72,15 +73,15 @@ class AllocatorBase : Immovable {
   std::size_t max_align = 0;
 
   // Set once, before users share it; atomic since reports may already be reading.
-  std::atomic<AllocatorBase*> part{nullptr};  ///< For a level, its stack.
-  std::atomic<void*> facade{nullptr};         ///< For a level, the `Level`.
-  std::atomic<bool> locked{false};            ///< By `Locked`.
-  std::atomic<bool> permanent{false};         ///< `Resident()`.
+  std::atomic<AllocatorBase*> level_stack{nullptr};  ///< For a level, its stack.
+  std::atomic<void*> facade{nullptr};                ///< For a level, the `Level`.
+  std::atomic<bool> locked{false};                   ///< By `Locked`.
+  std::atomic<bool> permanent{false};                ///< `Resident()`.
 
   Account account;
   std::atomic<unsigned> scopes{0};      ///< How many scopes name it.
   std::atomic<bool> has_guests{false};  ///< Another allocator may live in its memory.
-  std::atomic<std::uintptr_t> user{0};  ///< The thread inside it; see `Turn`.
+  std::atomic<std::uintptr_t> user{0};  ///< The thread inside it; see `AllocatorLock`.
 
   // Under the lock of the list of allocators.
   Links<AllocatorBase> links;
@@ -111,19 +112,19 @@ void TrimShared(Tidy tidy);
 /// Reports what `p` is, given that it is no live block of `allocator`, which may be null.
 void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site);
 
-/// One thread's turn inside a one-thread allocator. Under `Locked` it is a lock, which the same thread may
+/// One thread's stay inside a one-thread allocator. Under `Locked` it is a lock, which the same thread may
 /// take again: compaction runs move constructors, and they may allocate. In the debug variant it notices a
 /// second thread, reports it, and then makes it wait. Otherwise it does nothing.
-class [[nodiscard]] Turn : Immovable {
+class [[nodiscard]] AllocatorLock : Immovable {
  public:
-  STRATA_DETAIL_INLINE explicit Turn(AllocatorBase& allocator, Site site = {}) {
+  STRATA_DETAIL_INLINE explicit AllocatorLock(AllocatorBase& allocator, Site site = {}) {
     if (kDebug || allocator.locked.load(std::memory_order_relaxed)) Take(allocator, site);
   }
   /// In the debug variant, also a lock on a thread-safe allocator: it keeps a `Reset` apart from another
   /// thread's `Trim`, which frees the blocks in quarantine.
   struct Alone {};
-  Turn(AllocatorBase& allocator, Alone /*tag*/);
-  STRATA_DETAIL_INLINE ~Turn() {
+  AllocatorLock(AllocatorBase& allocator, Alone /*tag*/);
+  STRATA_DETAIL_INLINE ~AllocatorLock() {
     if (taken_ != nullptr) taken_->user.store(0, std::memory_order_release);
     if constexpr (kDebug) hooks::LeaveEngine();
   }

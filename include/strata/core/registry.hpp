@@ -21,7 +21,7 @@ template <std::invocable<AllocatorRef&> Visitor>
 void ForEachAllocator(Visitor&& visitor) {
   detail::VisitAllocators([&](detail::AllocatorBase& base) {
     AllocatorRef allocator(base);
-    if (base.whole == nullptr) visitor(allocator);
+    if (base.level == nullptr) visitor(allocator);
   });
 }
 

@@ -32,7 +32,8 @@ class Relaxed {
 void Backoff(unsigned attempt) noexcept;
 
 /// Needs no construction and survives `fork`. Not recursive.
-/// The order of locks: a `Turn`, allocator list, an engine's, a ledger, sites, bookkeeping memory, pages.
+/// The order of locks: a `AllocatorLock`, allocator list, an engine's, a ledger, sites, bookkeeping memory,
+/// pages.
 class SpinLock {
  public:
   [[nodiscard]] bool TryLock() noexcept { return !held_.exchange(true, std::memory_order_acquire); }

@@ -16,11 +16,11 @@ struct ThreadState;
 
 /// One thread's share of a thread-safe allocator. The allocator owns it, and passes it on to another
 /// thread after this one has exited.
-struct ThreadPart {
+struct ThreadCache {
   /// The thread that may use it without a lock; null while it is paused or has no thread. See `Busy`.
   std::atomic<ThreadState*> gate{nullptr};
   ThreadState* thread = nullptr;  ///< Its thread, paused or not. Under the allocator's lock.
-  Links<ThreadPart> links;        ///< Under the allocator's lock.
+  Links<ThreadCache> links;       ///< Under the allocator's lock.
 };
 
 /// An allocator that a thread has entered, by `Scope` or `BeginLevel`.
@@ -33,27 +33,27 @@ struct ScopeNode {
 /// Only its thread touches it, apart from `busy` and `links`. It lives in bookkeeping memory and not in
 /// TLS, so it stays readable even if its thread dies without notice.
 struct ThreadState {
-  struct CachedPart {
+  struct CacheEntry {
     std::uint64_t allocator_id = 0;  ///< Ids are never reused, unlike addresses.
-    ThreadPart* part = nullptr;
+    ThreadCache* cache = nullptr;
   };
-  static constexpr std::size_t kCachedParts = 32;
+  static constexpr std::size_t kCacheEntries = 32;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE CachedPart& CacheFor(std::uint64_t id) noexcept {
-    return cache[id % kCachedParts];
+  [[nodiscard]] STRATA_DETAIL_INLINE CacheEntry& CacheFor(std::uint64_t id) noexcept {
+    return entries[id % kCacheEntries];
   }
 
   std::atomic<bool> busy{false};
-  ThreadPart* current;  ///< The heap part that the implicit `Alloc` tries first, or `g_closed_part`.
+  ThreadCache* current;  ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
   ScopeNode* scope = nullptr;
   unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
   Links<ThreadState> links{};
-  CachedPart cache[kCachedParts]{};
+  CacheEntry entries[kCacheEntries]{};
 };
 
-/// A part whose gate is always closed, and the state of every thread that has none yet. With them, first
+/// A cache whose gate is always closed, and the state of every thread that has none yet. With them, first
 /// use is an ordinary miss.
-extern STRATA_DETAIL_DATA ThreadPart g_closed_part;
+extern STRATA_DETAIL_DATA ThreadCache g_closed_cache;
 extern STRATA_DETAIL_DATA ThreadState g_no_thread;
 
 #if defined(_WIN32)
@@ -68,8 +68,8 @@ extern STRATA_DETAIL_DATA constinit thread_local ThreadState* g_this_thread STRA
 /// This thread's own state, made on first use. Null if there is no memory for it.
 [[nodiscard]] ThreadState* StartThread() noexcept;
 
-/// A thread's side of a lock that costs it two plain stores. The thread sets `busy`, then reads a part's
-/// gate. Another thread that wants the part closes the gate, runs a barrier on every core, then waits for
+/// A thread's side of a lock that costs it two plain stores. The thread sets `busy`, then reads a cache's
+/// gate. Another thread that wants the cache closes the gate, runs a barrier on every core, then waits for
 /// `busy` to clear. The barrier stands in for the fence that is missing here: either this thread sees the
 /// closed gate, or the other one sees `busy`. Release and acquire on both flags hand the data over.
 /// A busy thread must never wait for an allocator's lock, which the other one holds.
@@ -81,8 +81,8 @@ class [[nodiscard]] Busy : Immovable {
   }
   STRATA_DETAIL_INLINE ~Busy() { thread_->busy.store(false, std::memory_order_release); }
 
-  [[nodiscard]] STRATA_DETAIL_INLINE bool MayUse(const ThreadPart* part) const noexcept {
-    return part->gate.load(std::memory_order_acquire) == thread_;
+  [[nodiscard]] STRATA_DETAIL_INLINE bool MayUse(const ThreadCache* cache) const noexcept {
+    return cache->gate.load(std::memory_order_acquire) == thread_;
   }
 
  private:

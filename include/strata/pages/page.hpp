@@ -13,7 +13,7 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 class AllocatorBase;
-struct ThreadPart;
+struct ThreadCache;
 
 inline constexpr unsigned kPageShift = 14;
 inline constexpr std::size_t kPageSize = std::size_t{1} << kPageShift;
@@ -34,11 +34,11 @@ enum class PageKind : std::uint8_t {
 };
 
 /// All zero is a valid descriptor, of an unused page. Whoever holds a live block may read `kind`, `owner`,
-/// `part` and `block_size` of its page: they change only while it has none, `part` aside.
+/// `cache` and `block_size` of its page: they change only while it has none, `cache` aside.
 struct alignas(64) Page {
   // These belong to the run's engine. The page source zeroes them when the run changes hands.
   FreeNode* free = nullptr;         ///< A bucket's free blocks; in a chunk, a position.
-  Relaxed<ThreadPart*> part;        ///< In a `Heap`, the thread's part that owns it.
+  Relaxed<ThreadCache*> cache;      ///< In a `Heap`, the thread's cache that owns it.
   Relaxed<std::int32_t> countdown;  ///< See `BucketCore`. 0 in every other kind of page.
   Relaxed<std::uint16_t> block_size;
   std::uint16_t carved = 0;  ///< Bytes of a bucket that have been made into blocks.

@@ -41,7 +41,7 @@ class ArenaEngine final : public Engine {
   [[nodiscard]] STRATA_DETAIL_INLINE static Slot Touch(HandleId id, int pins) {
     ArenaEngine* arena = ArenaOf(id);
     if (arena == nullptr) return {};
-    return !kDebug && arena->fast_ ? arena->TouchNow(id, pins) : arena->TouchInTurn(id, pins);
+    return !kDebug && arena->fast_ ? arena->TouchNow(id, pins) : arena->TouchLocked(id, pins);
   }
   [[noreturn]] static void ReportStale(HandleId id);
   void DisableFastPaths() noexcept { fast_ = false; }
@@ -95,7 +95,7 @@ class ArenaEngine final : public Engine {
     }
     return {slot->object, slot->size, slot->generation, slot->pins};
   }
-  [[nodiscard]] Slot TouchInTurn(HandleId id, int pins);
+  [[nodiscard]] Slot TouchLocked(HandleId id, int pins);
   [[nodiscard]] bool MakeSlot() noexcept;
   [[nodiscard]] std::size_t MaxAlign() const noexcept override { return kLargestAlign; }
 

@@ -1,5 +1,5 @@
 // Buckets for small blocks over a variable heap for the rest: the core of `BucketAllocator`, and of each
-// thread's part of a `Heap`.
+// thread's cache of a `Heap`.
 #pragma once
 
 #include <cstddef>
@@ -26,7 +26,7 @@ namespace detail {
 /// would change pages on nearly every call.
 class BucketCore : Immovable {
  public:
-  BucketCore(AllocatorBase& owner, ThreadPart* part) noexcept;
+  BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept;
 
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size) noexcept {
@@ -116,7 +116,7 @@ class BucketCore : Immovable {
   bool FlushRecent() noexcept;
   [[nodiscard]] void* Carve(Page* page) noexcept;
   void Relist(Page* page, void* freed) noexcept;
-  void Shelve(std::size_t size_class) noexcept;
+  void Deactivate(std::size_t size_class) noexcept;
   [[nodiscard]] Page* TakeBucket() noexcept;
   void ReleaseBucket(Page* page) noexcept;
   [[nodiscard]] std::uintptr_t BucketMemory(const Page* page) const noexcept;
@@ -126,7 +126,7 @@ class BucketCore : Immovable {
   List<Page> roomy_[kSizeClasses];
   List<Page> tight_[kSizeClasses];
   AllocatorBase& owner_;
-  ThreadPart* part_;
+  ThreadCache* cache_;
   std::size_t largest_bucket_ = kLargestBucket;
   std::size_t bucket_bytes_ = kPageSize;
 

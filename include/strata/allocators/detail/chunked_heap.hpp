@@ -21,10 +21,10 @@ namespace detail {
 template <FreeIndex Index>
 class ChunkedHeap {
  public:
-  /// `part` goes into the descriptors of its pages.
+  /// `cache` goes into the descriptors of its pages.
   template <class... Args>
-  ChunkedHeap(AllocatorBase& owner, ThreadPart* part, Args... args) noexcept
-      : owner_(owner), part_(part), blocks_(args...) {}
+  ChunkedHeap(AllocatorBase& owner, ThreadCache* cache, Args... args) noexcept
+      : owner_(owner), cache_(cache), blocks_(args...) {}
 
   /// Forgets every block and chunk, whose pages the caller releases, and starts over in `buffer`, if any.
   void Restart(std::span<std::byte> buffer) noexcept;
@@ -73,7 +73,7 @@ class ChunkedHeap {
   void Emptied(Block* hole) noexcept;
 
   AllocatorBase& owner_;
-  ThreadPart* part_;
+  ThreadCache* cache_;
   Page* newest_ = nullptr;  ///< The chunk to lengthen, if what follows it is free.
   std::size_t pages_ = 0;
   std::uintptr_t buffer_begin_ = 0;

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "strata/allocators/detail/bump_core.hpp"
-#include "strata/allocators/detail/part_list.hpp"
+#include "strata/allocators/detail/cache_list.hpp"
 #include "strata/allocators/detail/scoped_api.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -17,14 +17,14 @@ class FrameEngine final : public Engine {
   static constexpr Traits kTraits{
       .kind = "FrameAllocator", .thread_safe = true, .bump = true, .one_frame = true};
 
-  struct alignas(64) Lane : ThreadPart {
+  struct alignas(64) Lane : ThreadCache {
     Window window;
   };
 
   FrameEngine(AllocatorBase& owner, bool two_generations) noexcept;
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
-    ThreadPart* lane = parts_.Cached(ThisThread());
+    ThreadCache* lane = caches_.Cached(ThisThread());
     return lane != nullptr ? static_cast<Lane*>(lane)->window.Bump(size, align) : nullptr;
   }
 
@@ -63,7 +63,7 @@ class FrameEngine final : public Engine {
   void Finalize(Generation& generation) noexcept;
   void CloseWindows() noexcept;
 
-  PartList parts_;  ///< Its lock covers all that follows.
+  CacheList caches_;  ///< Its lock covers all that follows.
   AllocatorBase& owner_;
   std::size_t window_bytes_;
   Generation generations_[2];

@@ -5,14 +5,14 @@
 #include <cstddef>
 
 #include "strata/allocators/detail/bucket_core.hpp"
-#include "strata/allocators/detail/part_list.hpp"
+#include "strata/allocators/detail/cache_list.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
 class HeapEngine;
 
-/// Frees from other threads wait here until the part's thread, or whoever has paused it, takes them in.
+/// Frees from other threads wait here until the cache's thread, or whoever has paused it, takes them in.
 /// Any thread pushes on `arrived` with release; the taker's acquire makes the links visible. `lock` is held
 /// by whoever removes or walks nodes, and covers `taken`.
 struct alignas(64) Inbox {
@@ -24,8 +24,8 @@ struct alignas(64) Inbox {
 
 /// `core` belongs to the thread in `gate` while that thread is `Busy`. With the gate closed, it belongs to
 /// the holder of the heap's lock.
-struct HeapPart : ThreadPart {
-  HeapPart(HeapEngine& its_heap, AllocatorBase& owner) noexcept : heap(its_heap), core(owner, this) {}
+struct HeapCache : ThreadCache {
+  HeapCache(HeapEngine& its_heap, AllocatorBase& owner) noexcept : heap(its_heap), core(owner, this) {}
 
   /// For a request that is not huge.
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept;
@@ -43,45 +43,45 @@ struct HeapPart : ThreadPart {
   alignas(64) BucketCore core;
 };
 
-/// A small block from `part`, which may be any thread's or `g_closed_part`, or null.
-[[nodiscard]] STRATA_DETAIL_INLINE void* PopLocal(ThreadState* thread, ThreadPart* part, std::size_t size,
+/// A small block from `cache`, which may be any thread's or `g_closed_cache`, or null.
+[[nodiscard]] STRATA_DETAIL_INLINE void* PopLocal(ThreadState* thread, ThreadCache* cache, std::size_t size,
                                                   std::size_t align) noexcept {
   size = BucketRequest(size, align);
   if (size > kLargestBucket) [[unlikely]] {
     return nullptr;
   }
   const Busy busy(thread);
-  if (!busy.MayUse(part)) [[unlikely]] {
+  if (!busy.MayUse(cache)) [[unlikely]] {
     return nullptr;
   }
-  return static_cast<HeapPart*>(part)->core.Pop(size);
+  return static_cast<HeapCache*>(cache)->core.Pop(size);
 }
 
 /// Frees `p` if `page` is one of this thread's buckets and can stay in its list.
 [[nodiscard]] STRATA_DETAIL_INLINE bool PushLocal(Page* page, void* p) noexcept {
-  const ThreadPart* part = page->part.Get();
-  if (part == nullptr) [[unlikely]] {
+  const ThreadCache* cache = page->cache.Get();
+  if (cache == nullptr) [[unlikely]] {
     return false;
   }
   const Busy busy(ThisThread());
-  if (!busy.MayUse(part)) [[unlikely]] {
+  if (!busy.MayUse(cache)) [[unlikely]] {
     return false;
   }
   return BucketCore::Push(page, p);
 }
 
 /// Frees a block of any heap's bucket or chunk, from any thread. False if it is plainly no live block.
-[[nodiscard]] STRATA_DETAIL_INLINE bool FreeInPart(Page* page, void* p) noexcept {
-  auto* part = static_cast<HeapPart*>(page->part.Get());
+[[nodiscard]] STRATA_DETAIL_INLINE bool FreeInCache(Page* page, void* p) noexcept {
+  auto* cache = static_cast<HeapCache*>(page->cache.Get());
   {
     const Busy busy(ThisThread());
-    if (busy.MayUse(part)) {
-      if (page->kind.Get() == PageKind::kBucket) return part->core.Free(page, p);
+    if (busy.MayUse(cache)) {
+      if (page->kind.Get() == PageKind::kBucket) return cache->core.Free(page, p);
       Block* block = LiveBlockInChunk(page, p);
-      return block != nullptr && part->core.FreeVariable(block);
+      return block != nullptr && cache->core.FreeVariable(block);
     }
   }
-  return part->FreeRemotely(page, p);
+  return cache->FreeRemotely(page, p);
 }
 
 class HeapEngine final : public Engine {
@@ -92,8 +92,8 @@ class HeapEngine final : public Engine {
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
     ThreadState* thread = ThisThread();
-    ThreadPart* part = parts_.Cached(thread);
-    return part != nullptr ? PopLocal(thread, part, size, align) : nullptr;
+    ThreadCache* cache = caches_.Cached(thread);
+    return cache != nullptr ? PopLocal(thread, cache, size, align) : nullptr;
   }
 
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
@@ -102,7 +102,7 @@ class HeapEngine final : public Engine {
   }
 
   /// Serves `taker`, which is `Busy`, from what exited threads have left, or gives null.
-  [[nodiscard]] void* AllocFromOrphans(HeapPart& taker, std::size_t size, std::size_t align) noexcept;
+  [[nodiscard]] void* AllocFromOrphans(HeapCache& taker, std::size_t size, std::size_t align) noexcept;
 
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
@@ -118,12 +118,12 @@ class HeapEngine final : public Engine {
   void Thaw() noexcept override;
 
  private:
-  /// Asks up to `most` orphans. The caller holds the lock, and `taker` is its own part.
-  [[nodiscard]] void* SearchOrphans(HeapPart& taker, std::size_t size, std::size_t align,
+  /// Asks up to `most` orphans. The caller holds the lock, and `taker` is its own cache.
+  [[nodiscard]] void* SearchOrphans(HeapCache& taker, std::size_t size, std::size_t align,
                                     std::size_t most) noexcept;
 
   AllocatorBase& owner_;
-  PartList parts_;
+  CacheList caches_;
 };
 
 }  // namespace detail

@@ -7,7 +7,7 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 Fault AllocatorBase::DescribeExhaustion(std::size_t size, Site site) noexcept {
-  const Stats stats = engine != nullptr && open_ ? (whole != nullptr ? whole : this)->GetStats()
+  const Stats stats = engine != nullptr && open_ ? (level != nullptr ? level : this)->GetStats()
                                                  : Stats{account.budget.Get()};
   Fault fault(ErrorKind::kOutOfMemory, name, site);
   fault.Say("\"%s\" is out of memory: ", name).SayBytes(size).Say(" asked").SaySite();

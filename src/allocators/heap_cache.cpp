@@ -1,4 +1,4 @@
-// One thread's part of a heap, and the frees that reach it from others.
+// One thread's cache of a heap, and the frees that reach it from others.
 #include "strata/allocators/detail/heap_engine.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -10,7 +10,7 @@ constexpr std::size_t kMailBatch = 256;
 
 }  // namespace
 
-void* HeapPart::Alloc(std::size_t size, std::size_t align) noexcept {
+void* HeapCache::Alloc(std::size_t size, std::size_t align) noexcept {
   bool more = false;
   do {
     more = HasMail() && ReadMail(kMailBatch);
@@ -20,7 +20,7 @@ void* HeapPart::Alloc(std::size_t size, std::size_t align) noexcept {
   return p != nullptr ? p : core.AllocFresh(size, align);
 }
 
-bool HeapPart::FreeRemotely(const Page* page, void* p) noexcept {
+bool HeapCache::FreeRemotely(const Page* page, void* p) noexcept {
   if (page->kind.Get() != PageKind::kBucket && LiveBlockInChunk(page, p) == nullptr) return false;
   Post(p);
   // With a state of its own, a thread that only frees stops sharing a busy flag with others like it.
@@ -29,7 +29,7 @@ bool HeapPart::FreeRemotely(const Page* page, void* p) noexcept {
 }
 
 // Nodes are only ever taken all at once, so a head that has come back is still the right successor.
-void HeapPart::Post(void* p) noexcept {
+void HeapCache::Post(void* p) noexcept {
   auto* node = ::new (p) FreeNode{inbox.arrived.load(std::memory_order_relaxed)};
   while (!inbox.arrived.compare_exchange_weak(node->next, node, std::memory_order_release,
                                               std::memory_order_relaxed)) {
@@ -38,7 +38,7 @@ void HeapPart::Post(void* p) noexcept {
 
 // It does not wait for the lock: whoever counts the inbox holds the heap's, and may next wait for this
 // thread.
-bool HeapPart::ReadMail(std::size_t most) noexcept {
+bool HeapCache::ReadMail(std::size_t most) noexcept {
   if (!inbox.lock.TryLock()) return false;
   inbox.unread.Set(false);
   FreeNode* node = inbox.taken.Get();
@@ -50,9 +50,9 @@ bool HeapPart::ReadMail(std::size_t most) noexcept {
     if (node == nullptr) break;
     void* p = std::exchange(node, node->next);
     Page* page = FindPage(p);
-    // A bucket may have passed to another part since its block was posted.
-    if (ThreadPart* owner = page->part.Get(); owner != this) {
-      static_cast<HeapPart*>(owner)->Post(p);
+    // A bucket may have passed to another cache since its block was posted.
+    if (ThreadCache* owner = page->cache.Get(); owner != this) {
+      static_cast<HeapCache*>(owner)->Post(p);
     } else if (!BucketCore::Push(page, p)) {
       static_cast<void>(core.Free(page, p));
     }

@@ -15,11 +15,11 @@ constinit std::atomic<std::uint64_t> g_last_id{0};
 }  // namespace
 
 AllocatorBase::AllocatorBase(const Options& options, const Traits& engine_traits,
-                             AllocatorBase* part_of) noexcept
+                             AllocatorBase* its_level) noexcept
     : id(g_last_id.fetch_add(1, std::memory_order_relaxed) + 1),
       traits(engine_traits),
       buffer(options.buffer),
-      whole(part_of),
+      level(its_level),
       own_budget(options.budget),
       name(short_name_) {
   const std::string_view given =
@@ -31,7 +31,7 @@ AllocatorBase::AllocatorBase(const Options& options, const Traits& engine_traits
   text[given.copy(text, room)] = '\0';
   name = text;
   account.owner = this;
-  if (whole != nullptr) account.payer = &whole->account;
+  if (level != nullptr) account.payer = &level->account;
 }
 
 void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
@@ -39,7 +39,7 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   engine = &its_engine;
   max_size = engine->MaxSize();
   max_align = engine->MaxAlign();
-  if (!HasBuffer() && whole == nullptr) {
+  if (!HasBuffer() && level == nullptr) {
     account.budget.Set(ClaimNamedBudget(name).value_or(own_budget));
     Undo free_name([this] { FreeName(); });  // The handler may throw, and then no destructor runs.
     if (reserve != 0) static_cast<void>(Reserve(reserve));
@@ -48,10 +48,10 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   if constexpr (kDebug) hooks::Open(*this);
   open_ = true;
   Enlist(*this);
-  if (AllocatorBase* host = whole == nullptr ? OwnerOf(this) : nullptr) {
+  if (AllocatorBase* host = level == nullptr ? OwnerOf(this) : nullptr) {
     host->has_guests.store(true, std::memory_order_relaxed);
   }
-  if (whole != nullptr) whole->part.store(this, std::memory_order_release);
+  if (level != nullptr) level->level_stack.store(this, std::memory_order_release);
 }
 
 bool AllocatorBase::Reserve(std::size_t bytes) {
@@ -74,7 +74,7 @@ void AllocatorBase::CloseGuests(FunctionRef<bool(const void*)> ends) noexcept {
     has_guests.store(false, std::memory_order_relaxed);
     bool others = false;
     AllocatorBase* guest = FindAllocator([&](AllocatorBase& other) {
-      if (other.whole != nullptr || &other == this || !Owns(&other)) return false;
+      if (other.level != nullptr || &other == this || !Owns(&other)) return false;
       others = true;
       return ends(&other);
     });
@@ -87,7 +87,7 @@ void AllocatorBase::CloseGuests(FunctionRef<bool(const void*)> ends) noexcept {
 // All that has to happen while the blocks are still there. The stack comes first, so that its scoped
 // destructors can use the level's heap.
 void AllocatorBase::PrepareToClear(Ending ending) {
-  AllocatorBase* const stack = part.load(std::memory_order_acquire);
+  AllocatorBase* const stack = level_stack.load(std::memory_order_acquire);
   for (AllocatorBase* each : {stack, this}) {
     if (each != nullptr) each->engine->Finalize();
   }
@@ -101,7 +101,7 @@ void AllocatorBase::PrepareToClear(Ending ending) {
 }
 
 void AllocatorBase::Clear() {
-  const Turn turn(*this, Turn::Alone{});
+  const AllocatorLock lock(*this, AllocatorLock::Alone{});
   if constexpr (kDebug) hooks::Forget(*this);
   engine->Clear();
 }
@@ -116,13 +116,13 @@ void AllocatorBase::Reset(Site site) {
     return;
   }
   PrepareToClear(traits.level ? Ending::kLevel : Ending::kReset);
-  if (AllocatorBase* stack = part.load(std::memory_order_acquire)) stack->Clear();
+  if (AllocatorBase* stack = level_stack.load(std::memory_order_acquire)) stack->Clear();
   Clear();
 }
 
 void AllocatorBase::Close(Ending ending) noexcept {
   if (!open_) return;
-  AllocatorBase* const stack = part.load(std::memory_order_acquire);
+  AllocatorBase* const stack = level_stack.load(std::memory_order_acquire);
   if (ScopesOnIt() != 0) {
     Fault(ErrorKind::kInvalidCall, name, {})
         .Say("\"%s\" is ending while a Scope still names it. Close its scopes first, on every thread.", name)
@@ -146,7 +146,7 @@ void AllocatorBase::Close(Ending ending) noexcept {
 }
 
 unsigned AllocatorBase::ScopesOnIt() const noexcept {
-  const AllocatorBase* stack = part.load(std::memory_order_acquire);
+  const AllocatorBase* stack = level_stack.load(std::memory_order_acquire);
   return scopes.load(std::memory_order_acquire) +
          (stack != nullptr ? stack->scopes.load(std::memory_order_acquire) : 0);
 }

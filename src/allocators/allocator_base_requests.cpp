@@ -12,10 +12,10 @@ namespace {
 // Of `Backoff`: at least a twentieth of a second.
 constexpr unsigned kPatience = 1128;
 
-// This thread may be in a move constructor, holding one `Locked` allocator's turn, while another thread holds
+// This thread may be in a move constructor, holding one `Locked` allocator's lock, while another thread holds
 // a second and wants the first. Each holds its own before it looks, so at least one sees the other and gives
 // up.
-bool TurnComes(const AllocatorBase& allocator) noexcept {
+bool LockComesFree(const AllocatorBase& allocator) noexcept {
   for (unsigned attempt = 0; attempt != kPatience; Backoff(attempt++)) {
     const std::uintptr_t holder = allocator.user.load();
     if (holder == 0 || holder == os::ThreadId()) return true;
@@ -32,17 +32,17 @@ bool OwnBudgetRefused(const AllocatorBase& allocator, std::size_t size) noexcept
 
 }  // namespace
 
-Turn::Turn(AllocatorBase& allocator, Alone /*tag*/) {
+AllocatorLock::AllocatorLock(AllocatorBase& allocator, Alone /*tag*/) {
   if (kDebug || allocator.locked.load(std::memory_order_relaxed)) Wait(allocator, {});
   if constexpr (kDebug) hooks::EnterEngine();
 }
 
-void Turn::Take(AllocatorBase& allocator, Site site) {
+void AllocatorLock::Take(AllocatorBase& allocator, Site site) {
   if (!allocator.traits.thread_safe) Wait(allocator, site);
   if constexpr (kDebug) hooks::EnterEngine();
 }
 
-void Turn::Wait(AllocatorBase& allocator, Site site) {
+void AllocatorLock::Wait(AllocatorBase& allocator, Site site) {
   const std::uintptr_t self = os::ThreadId();
   for (unsigned attempt = 0;; Backoff(attempt++)) {
     std::uintptr_t holder = 0;
@@ -60,7 +60,7 @@ void Turn::Wait(AllocatorBase& allocator, Site site) {
 void TrimShared(Tidy tidy) {
   VisitAllocators([tidy](AllocatorBase& allocator) {
     if (allocator.traits.thread_safe ||
-        (tidy != Tidy::kStale && allocator.AnyThreadMayUse() && TurnComes(allocator)))
+        (tidy != Tidy::kStale && allocator.AnyThreadMayUse() && LockComesFree(allocator)))
       allocator.TrimAlone(tidy);
   });
   if constexpr (kDebug) {
@@ -72,25 +72,25 @@ void AllocatorBase::TrimAlone(Tidy tidy) {
   if constexpr (kDebug) {
     if (tidy != Tidy::kStale) hooks::Drain(*this);
   }
-  const Turn turn(*this);
+  const AllocatorLock lock(*this);
   engine->Trim(tidy);
 }
 
 STRATA_DETAIL_INLINE void* AllocatorBase::AllocOnce(std::size_t size, std::size_t align,
                                                     const Origin& origin) {
   if constexpr (kDebug) return hooks::Alloc(*this, size, align, origin);
-  const Turn turn(*this);
+  const AllocatorLock lock(*this);
   return engine->Alloc(Max(size, 1), align);
 }
 
 // Its own idle memory goes first, then, unless its own limit is what refused, everybody's.
 STRATA_DETAIL_NOINLINE void* AllocatorBase::AllocAfterMakingRoom(std::size_t size, std::size_t align,
                                                                  const Origin& origin) {
-  if (whole != nullptr) whole->TrimAlone(Tidy::kIdle);
+  if (level != nullptr) level->TrimAlone(Tidy::kIdle);
   TrimAlone(Tidy::kRoom);
   {
     // Not every failure sets a reason. Under `Locked`, another thread may be about to read the last one.
-    const Turn turn(*this, origin.site);
+    const AllocatorLock lock(*this, origin.site);
     const Refusal last = account.refusal.Get();
     if (!traits.thread_safe) account.refusal.Set(Refusal::kNone);
     if (void* p = AllocOnce(size, align, origin)) {
@@ -118,7 +118,7 @@ void* AllocatorBase::Alloc(std::size_t size, std::size_t align, Origin origin) {
 bool AllocatorBase::Owns(const void* p) const noexcept {
   if (HasBuffer()) return InBuffer(p);
   const AllocatorBase* owner = OwnerOf(p);
-  return owner != nullptr && (owner == this || owner == part.load(std::memory_order_relaxed));
+  return owner != nullptr && (owner == this || owner == level_stack.load(std::memory_order_relaxed));
 }
 
 // Whether `p` can be handed to the engine: in the buffer, or in a page that is marked as this allocator's.
@@ -130,7 +130,7 @@ STRATA_DETAIL_INLINE bool AllocatorBase::MayHoldBlockAt(const void* p) const noe
 
 void AllocatorBase::Free(void* p, Site site) {
   if (p == nullptr) return;
-  if (AllocatorBase* stack = part.load(std::memory_order_relaxed);
+  if (AllocatorBase* stack = level_stack.load(std::memory_order_relaxed);
       stack != nullptr && stack->MayHoldBlockAt(p)) {
     stack->Free(p, site);
     return;
@@ -140,7 +140,7 @@ void AllocatorBase::Free(void* p, Site site) {
     return;
   }
   if (MayHoldBlockAt(p)) {
-    const Turn turn(*this);
+    const AllocatorLock lock(*this);
     if (engine->Free(p)) return;
   }
   ReportBadPointer(this, p, site);
@@ -159,7 +159,7 @@ std::size_t AllocatorBase::CheckedSize(const void* p, Site site) {
   }
   if constexpr (kDebug) return hooks::SizeOf(*this, p, site);
   if (MayHoldBlockAt(p)) {
-    const Turn turn(*this);
+    const AllocatorLock lock(*this);
     if (const std::size_t size = engine->SizeOf(p); size != 0) return size;
   }
   ReportBadPointer(this, p, site);
@@ -176,7 +176,7 @@ void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::
   const auto resize = [&] {
     if (Address(p) % align != 0) return false;
     if constexpr (kDebug) return hooks::Resize(*this, p, size, origin);
-    const Turn turn(*this);
+    const AllocatorLock lock(*this);
     return engine->Resize(p, Max(size, 1));
   };
   // The debug variant moves all but large blocks, so that a pointer kept to the old place is caught.
@@ -217,7 +217,7 @@ Stats AllocatorBase::GetStats() noexcept {
     return stats;
   }
   const Usage usage = engine->Count();
-  AllocatorBase* stack = part.load(std::memory_order_acquire);
+  AllocatorBase* stack = level_stack.load(std::memory_order_acquire);
   // The sum of counters that other threads are changing may be wild.
   stats.used = stats.peak_used =
       Min(usage.bytes + (stack != nullptr ? stack->engine->Count().bytes : 0), stats.committed);
@@ -226,7 +226,7 @@ Stats AllocatorBase::GetStats() noexcept {
 }
 
 bool AllocatorBase::Validate() {
-  const Turn turn(*this);
+  const AllocatorLock lock(*this);
   if constexpr (kDebug) {
     if (!hooks::Validate(*this)) return false;
   }
