@@ -1,5 +1,6 @@
 # Both variants are built from the same sources, apart from debug/.
 set(common_sources
+    core/assert.cpp
     core/engine.cpp
     core/error.cpp
     core/leak_report.cpp
@@ -90,6 +91,10 @@ function(strata_add_variant target export_name output_name variant)
   target_compile_definitions(${target} PRIVATE STRATA_DETAIL_BUILDING)
   if(BUILD_SHARED_LIBS)
     target_compile_definitions(${target} PUBLIC STRATA_SHARED)
+  endif()
+  # The test presets set this. It needs thread_local, which MinGW builds on malloc.
+  if(STRATA_DETAIL_ASSERTIONS AND NOT WIN32)
+    target_compile_definitions(${target} PUBLIC $<BUILD_INTERFACE:STRATA_DETAIL_ASSERTIONS>)
   endif()
   if(STRATA_DYNAMIC_TLS)
     target_compile_definitions(${target} PUBLIC STRATA_DYNAMIC_TLS)

@@ -20,7 +20,7 @@ void ForEachFrozen(F visit) noexcept {
   for (AllocatorBase* each = FrozenAllocators(); each != nullptr; each = each->links.next) visit(*each);
 }
 
-bool TryHold(AllocatorBase& allocator, unsigned patience) noexcept {
+bool TryTake(AllocatorBase& allocator, unsigned patience) noexcept {
   if (!allocator.locked.load() || allocator.user.load() == os::ThreadId()) return true;
   for (unsigned attempt = 0; attempt != patience; Backoff(attempt++)) {
     if (std::uintptr_t free = 0; allocator.user.compare_exchange_strong(free, kForking)) return true;
@@ -38,7 +38,7 @@ void FreezeListAndLocks() noexcept {
   for (unsigned patience = 160;; patience += 16) {
     FreezeAllocators();
     bool all = true;
-    ForEachFrozen([&](AllocatorBase& allocator) { all = all && TryHold(allocator, patience); });
+    ForEachFrozen([&](AllocatorBase& allocator) { all = all && TryTake(allocator, patience); });
     if (all) return;
     ForEachFrozen(LetGo);
     ThawAllocators(false);

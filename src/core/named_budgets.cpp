@@ -20,7 +20,7 @@ struct Entry {
   Links<Entry> links;
 };
 
-constinit SpinLock g_lock;
+constinit SpinLock g_lock{LockRank::kNamedBudgets};
 constinit Entry* g_chains[kChains] = {};
 constinit List<Entry> g_entries;
 constinit std::size_t g_peak_names = 0;

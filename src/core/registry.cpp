@@ -13,11 +13,11 @@ int strata_link_only_one_variant = 1;
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-constinit SpinLock g_built_in_lock;
+constinit SpinLock g_built_in_lock{LockRank::kBuiltIn};
 
 namespace {
 
-constinit SpinLock g_lock;
+constinit SpinLock g_lock{LockRank::kAllocators};
 constinit List<AllocatorBase> g_allocators;
 constinit List<AllocatorBase, &AllocatorBase::buffer_links> g_with_buffers;
 

@@ -19,6 +19,13 @@ void Backoff(unsigned attempt) noexcept {
   }
 }
 
+bool SpinLock::Spin() noexcept {
+  for (unsigned attempt = 0; attempt != kBriefSpins; Backoff(attempt++)) {
+    if (!held_.load(std::memory_order_relaxed) && TryLock()) return true;
+  }
+  return false;
+}
+
 void SpinLock::Wait() noexcept {
   for (unsigned attempt = 0; held_.load(std::memory_order_relaxed) || !TryLock(); ++attempt) Backoff(attempt);
 }

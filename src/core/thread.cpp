@@ -9,7 +9,7 @@ constinit ThreadState g_no_thread{.current = &g_closed_cache};
 
 namespace {
 
-constinit SpinLock g_lock;
+constinit SpinLock g_lock{LockRank::kThreads};
 constinit List<ThreadState> g_threads;
 
 }  // namespace

@@ -12,7 +12,7 @@ constexpr std::size_t kLargestSmall = 8 * kKiB;
 // The first records need no page, so a program can make allocators before it gives Strata its memory.
 alignas(kStep) constinit std::byte g_first[32 * kKiB] = {};
 
-constinit SpinLock g_lock;
+constinit SpinLock g_lock{LockRank::kBookkeeping};
 constinit FreeNode* g_free[kLargestSmall / kStep + 1] = {};
 constinit std::byte* g_next = g_first;
 constinit std::size_t g_left = sizeof g_first;

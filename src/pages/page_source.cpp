@@ -10,7 +10,7 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 namespace {
 
-constinit SpinLock g_lock;
+constinit SpinLock g_lock{LockRank::kPages};
 constinit Account g_total;        // Only its counters and budget are used.
 constinit Account g_bookkeeping;  // These two are in no budget.
 constinit Account g_retired;

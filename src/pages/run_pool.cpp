@@ -34,6 +34,7 @@ void RunPool::Remove(Page* run) noexcept {
 }
 
 Page* RunPool::Add(Page* first, std::size_t pages) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLock(LockRank::kPages) && first->kind.Get() == PageKind::kNone);
   const Region& region = RegionOf(first);
   if (Page* after = first + pages; region.IndexOf(after) < region.top && Tags(after)) {
     pages += after->pages;

@@ -39,6 +39,7 @@ inline void Blank(Page* first, std::size_t pages) noexcept {
 /// Makes `pages` a run of `account`, at the back of its circular list.
 inline void OpenRun(Account& account, Page* run, std::size_t pages, PageKind kind,
                     ThreadCache* cache) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLock(LockRank::kPages));
   Region& region = RegionOf(run);
   run->free = nullptr;
   run->links = {};

@@ -364,7 +364,7 @@ TEST(Misuse, TwoThreadsInsideAOneThreadAllocator) {
       second = std::thread(use);
       use();
     } else {
-      const detail::Turn inside(detail::Access::Base(s.ref));
+      const detail::AllocatorLock inside(detail::Access::Base(s.ref));
       second = std::thread(use);
       while (g_intruders == 0) std::this_thread::yield();
     }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <type_traits>
 
-#include "strata/core/platform.hpp"
+#include "strata/core/assert.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -30,23 +31,64 @@ class Relaxed {
 /// Waits a little, and longer with each `attempt`: it spins, then yields, then sleeps, so that a waiter of
 /// high priority cannot starve the thread that it waits for.
 void Backoff(unsigned attempt) noexcept;
+/// So many attempts only spin, for a microsecond or so in all.
+inline constexpr unsigned kBriefSpins = 24;
+
+/// The order in which a thread may wait for locks. An `AllocatorLock` comes before them all.
+enum class LockRank : std::uint8_t {
+  kBuiltIn,
+  kAllocators,
+  kCacheList,
+  kCache,
+  kDebugTable,
+  kThreads,
+  kNamedBudgets,
+  kBookkeeping,
+  kSystem,
+  kPages,
+};
+
+// For assertions, and about this thread.
+[[nodiscard]] bool HoldsLock(LockRank rank) noexcept;
+[[nodiscard]] bool MayWaitFor(LockRank rank) noexcept;
+void NoteLocked(LockRank rank) noexcept;
+void NoteUnlocked(LockRank rank) noexcept;
 
 /// Needs no construction and survives `fork`. Not recursive.
-/// The order of locks: a `AllocatorLock`, allocator list, an engine's, a ledger, sites, bookkeeping memory,
-/// pages.
 class SpinLock {
  public:
-  [[nodiscard]] bool TryLock() noexcept { return !held_.exchange(true, std::memory_order_acquire); }
+  constexpr SpinLock() noexcept = default;
+  constexpr explicit SpinLock(LockRank rank) noexcept : rank_(rank) {}
+
+  [[nodiscard]] bool TryLock() noexcept {
+    if (held_.exchange(true, std::memory_order_acquire)) return false;
+    if constexpr (kAssertions) NoteLocked(rank_);
+    return true;
+  }
+  /// Spins for as long as a holder that is running usually needs, and never gives up its core.
+  [[nodiscard]] bool TryLockSoon() noexcept { return TryLock() || Spin(); }
   void Lock() noexcept {
+    STRATA_DETAIL_ASSERT(MayWaitFor(rank_));
     if (!TryLock()) [[unlikely]] {
       Wait();
     }
   }
-  void Unlock() noexcept { held_.store(false, std::memory_order_release); }
+  void Unlock() noexcept {
+    if constexpr (kAssertions) NoteUnlocked(rank_);
+    held_.store(false, std::memory_order_release);
+  }
+
+  /// For assertions: it is locked, and this thread holds a lock of its rank.
+  [[nodiscard]] bool IsHeld() const noexcept {
+    return held_.load(std::memory_order_relaxed) && HoldsLock(rank_);
+  }
 
  private:
+  [[nodiscard]] bool Spin() noexcept;
   void Wait() noexcept;
+
   std::atomic<bool> held_{false};
+  LockRank rank_ = LockRank::kDebugTable;
 };
 
 /// A base for what is neither copied nor moved.
@@ -67,6 +109,19 @@ class [[nodiscard]] Hold : Immovable {
 
  private:
   SpinLock& lock_;
+};
+
+/// As `Hold`, for work that can be left undone: it is false if the lock did not come soon.
+class [[nodiscard]] TryHold : Immovable {
+ public:
+  explicit TryHold(SpinLock& lock) noexcept : lock_(lock.TryLockSoon() ? &lock : nullptr) {}
+  ~TryHold() {
+    if (lock_ != nullptr) lock_->Unlock();
+  }
+  [[nodiscard]] explicit operator bool() const noexcept { return lock_ != nullptr; }
+
+ private:
+  SpinLock* lock_;
 };
 
 }  // namespace detail

@@ -76,6 +76,7 @@ extern STRATA_DETAIL_DATA constinit thread_local ThreadState* g_this_thread STRA
 class [[nodiscard]] Busy : Immovable {
  public:
   STRATA_DETAIL_INLINE explicit Busy(ThreadState* thread) noexcept : thread_(thread) {
+    STRATA_DETAIL_ASSERT(thread == &g_no_thread || !thread->busy.load(std::memory_order_relaxed));
     thread->busy.store(true, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }

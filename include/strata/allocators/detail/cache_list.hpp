@@ -39,7 +39,7 @@ class CacheList : Immovable {
   /// `visit` may destroy the cache.
   void Visit(FunctionRef<void(ThreadCache&)> visit) const noexcept;
 
-  SpinLock lock;
+  SpinLock lock{LockRank::kCacheList};
   List<ThreadCache> orphans;
   Relaxed<bool> has_orphans;  ///< May be read without the lock.
 

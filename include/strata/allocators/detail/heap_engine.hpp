@@ -18,7 +18,7 @@ class HeapEngine;
 struct alignas(64) Inbox {
   std::atomic<FreeNode*> arrived{nullptr};
   Relaxed<FreeNode*> taken;
-  SpinLock lock;
+  SpinLock lock{LockRank::kCache};
   Relaxed<bool> unread;  ///< Set by a tidy round and cleared by reading: still set means that nobody is.
 };
 
