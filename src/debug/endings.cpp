@@ -95,22 +95,21 @@ void hooks::ForgetRange(AllocatorBase& allocator, std::size_t from, std::size_t 
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
   to = Min(to, ledger.births.Size());
-  if (from >= to) return;
-  Usage ended;
-  {
-    HistoryWriter history(allocator, FateOfBlocks(allocator, false));
-    for (std::size_t i = from; i != to; ++i) {
-      Record& record = *ledger.records.At(ledger.births[i]);
-      End(allocator, record, history, ended);
-      ledger.records.Erase(record);
+  if (from < to) {
+    Usage ended;
+    {
+      HistoryWriter history(allocator, FateOfBlocks(allocator, false));
+      for (std::size_t i = from; i != to; ++i)
+        End(allocator, *ledger.records.At(ledger.births[i]), history, ended);
     }
+    // Newest first, so that the next blocks get the lowest numbers and leave the end of the list free.
+    for (std::size_t i = to; i-- != from;)
+      ledger.records.Erase(*ledger.records.At(ledger.births[i]), ledger.births[i]);
+    CountChange(allocator, 0 - ended.bytes, 0);
+    from == 0 ? ledger.births.DropFront(to) : ledger.births.DropBack(to - from);
   }
-  CountChange(allocator, 0 - ended.bytes, 0);
-  if (from == 0) {
-    ledger.births.DropFront(to);
-  } else {
-    ledger.births.DropBack(to - from);
-  }
+  // A large frame's places can go only after the next frame's, however few those are.
+  ledger.records.Shrink(Max(Excess(to, from), 512), RecordList::Numbers::kFixed);
 }
 
 void hooks::Freeze(AllocatorBase& allocator) noexcept { LedgerOf(allocator).lock.Lock(); }

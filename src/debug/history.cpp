@@ -1,7 +1,7 @@
 #include "debug/history.hpp"
 
+#include "debug/deque.hpp"
 #include "debug/interned.hpp"
-#include "debug/ring.hpp"
 #include "debug/timeline.hpp"
 #include "debug/trace.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMostBlocks[2] = {std::size_t{1} << 17, std::size_t{1} << 14};
 
 constinit SpinLock g_lock;
-constinit Ring<EndedBlock> g_ended[2];
+constinit Deque<EndedBlock> g_ended[2];
 constinit std::uint32_t g_serial = 0;
 
 }  // namespace
@@ -28,10 +28,12 @@ HistoryWriter::~HistoryWriter() { g_lock.Unlock(); }
 
 void HistoryWriter::Add(const Record& record, const SiteEntry* freed_at) noexcept {
   const std::size_t which = fate_ == Fate::kLevelEnded ? 0 : 1;
-  Ring<EndedBlock>& ended = g_ended[which];
-  if (ended.Size() == kMostBlocks[which] || !ended.Reserve()) {
+  Deque<EndedBlock>& ended = g_ended[which];
+  if (ended.Size() == kMostBlocks[which]) ended.DropFront(1);
+  // With no memory, the oldest go until a page of theirs can be used again.
+  while (!ended.Reserve()) {
     if (ended.Size() == 0) return;
-    ended.DropFront(1);
+    ended.DropFront(ended.RunFrom(0).size());
   }
   ended.PushBack({record.address, record.size, record.site, freed_at, name_, g_serial, fate_});
 }
@@ -41,7 +43,7 @@ std::optional<EndedBlock> FindEndedBlock(std::uintptr_t p) noexcept {
   // A block that starts there explains more than one that only covered the place.
   for (const bool exact : {true, false}) {
     const EndedBlock* best = nullptr;
-    for (const Ring<EndedBlock>& ended : g_ended) {
+    for (const Deque<EndedBlock>& ended : g_ended) {
       for (std::size_t i = 0; i != ended.Size(); ++i) {
         const EndedBlock& block = ended[i];
         if (p - block.address >= (exact ? 1 : block.size)) continue;
@@ -55,7 +57,7 @@ std::optional<EndedBlock> FindEndedBlock(std::uintptr_t p) noexcept {
 
 void hooks::DropHistory() noexcept {
   const Hold hold(g_lock);
-  for (Ring<EndedBlock>& ended : g_ended) ended.Release();
+  for (Deque<EndedBlock>& ended : g_ended) ended.Release();
 }
 
 void hooks::FreezeShared() noexcept {

@@ -26,7 +26,7 @@ class HistoryWriter : Immovable {
  public:
   HistoryWriter(const AllocatorBase& allocator, Fate fate) noexcept;
   ~HistoryWriter();
-  /// The oldest block makes way if there is no room.
+  /// The oldest blocks make way if there is no room.
   void Add(const Record& record, const SiteEntry* freed_at = nullptr) noexcept;
 
  private:

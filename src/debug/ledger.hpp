@@ -4,9 +4,9 @@
 #include <atomic>
 #include <new>
 
+#include "debug/deque.hpp"
 #include "debug/guards.hpp"
 #include "debug/record_list.hpp"
-#include "debug/ring.hpp"
 #include "strata/core/allocator_base.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -25,16 +25,17 @@ struct Ledger {
     return TagOf(records.NumberOf(record));
   }
   /// Sets `damage` if one of `records` has any.
-  void Check(Record& record, Damage& damage) const noexcept {
-    if (!IsIntact(record, TagFor(record))) damage = TakeDamage(record, TagFor(record));
+  void Check(Record& record, Damage& damage) const noexcept { CheckLive(record, TagFor(record), damage); }
+  static void CheckLive(Record& record, std::uint64_t tag, Damage& damage) noexcept {
+    if (!IsIntact(record, tag)) damage = TakeDamage(record, tag);
   }
 
   SpinLock lock;
   RecordList records;      ///< The live blocks.
-  Ring<Freed> quarantine;  ///< Oldest first.
+  Deque<Freed> quarantine;  ///< Oldest first.
   std::size_t quarantined_bytes = 0;
   std::size_t published_bytes = 0;  ///< What the sum over all quarantines has of them.
-  Ring<std::uint32_t> births;       ///< In a bump allocator, the number of every block, oldest first.
+  Deque<std::uint32_t> births;       ///< In a bump allocator, the number of every block, oldest first.
   Usage live;                       ///< A level's includes its stack's.
   Usage peak;
   std::uint32_t moving = 0;  ///< The number of the block that compaction is moving.

@@ -34,25 +34,27 @@ bool IsSilenced(Site site) noexcept {
 class Scan : Immovable {
  public:
   explicit Scan(AllocatorBase& level) noexcept : level_(level), stack_(level.level_stack.load()) {
-    for (AllocatorBase* each : {&level_, stack_}) {
-      if (each == nullptr) continue;
-      const Hold hold(LedgerOf(*each).lock);
-      LedgerOf(*each).records.ForEach([this](const Record& record) {
-        if (targets_.Reserve()) targets_.PushBack(record);
-      });
+    std::size_t count = 0;
+    VisitLedgers([&count](const Ledger& ledger) { count += ledger.records.Size(); });
+    // With little memory, some of the blocks are better than none.
+    for (room_ = count; room_ != 0; room_ /= 2) {
+      targets_ = static_cast<Record*>(AllocBookkeeping(room_ * sizeof(Record)));
+      if (targets_ != nullptr) break;
     }
-    // Nothing was dropped from the front, so the ring is one array.
-    if (HasTargets())
-      std::sort(Begin(), End(), [](const Record& a, const Record& b) { return a.address < b.address; });
+    VisitLedgers([this](const Ledger& ledger) {
+      ledger.records.ForEach([this](const Record& record) {
+        if (target_count_ != room_) targets_[target_count_++] = record;
+      });
+    });
+    std::sort(Begin(), End(), [](const Record& a, const Record& b) { return a.address < b.address; });
   }
-  ~Scan() { targets_.Release(); }
+  ~Scan() { FreeBookkeeping(targets_, room_ * sizeof(Record)); }
 
-  [[nodiscard]] bool HasTargets() const noexcept { return targets_.Size() != 0; }
+  [[nodiscard]] bool HasTargets() const noexcept { return target_count_ != 0; }
 
   // What a frame holds dies with the frame, and is not read again.
   void Search(AllocatorBase& allocator) noexcept {
     if (&allocator == &level_ || &allocator == stack_ || allocator.traits.one_frame) return;
-    const char* name = InternText(allocator.name);
     const std::uintptr_t low = Begin()->address;
     const std::size_t span = End()[-1].address + End()[-1].size - low;
     const Hold hold(LedgerOf(allocator).lock);
@@ -61,7 +63,7 @@ class Scan : Immovable {
       for (std::size_t offset = 0; offset + sizeof(void*) <= holder.size; offset += sizeof(void*)) {
         // Other threads may be writing. A torn or stale word only costs a warning.
         const auto word = Peek<std::uintptr_t>(holder.address + offset);
-        if (word - low <= span) Consider(holder, name, offset, word);
+        if (word - low <= span) Consider(holder, allocator, offset, word);
       }
     });
   }
@@ -103,10 +105,18 @@ class Scan : Immovable {
   static constexpr std::size_t kMostFindings = 128;
   static constexpr std::size_t kMostShown = 32;
 
-  [[nodiscard]] Record* Begin() const noexcept { return &targets_[0]; }
-  [[nodiscard]] Record* End() const noexcept { return Begin() + targets_.Size(); }
+  [[nodiscard]] Record* Begin() const noexcept { return targets_; }
+  [[nodiscard]] Record* End() const noexcept { return targets_ + target_count_; }
 
-  void Consider(const Record& holder, const char* allocator, std::size_t offset,
+  void VisitLedgers(FunctionRef<void(const Ledger&)> visit) const noexcept {
+    for (AllocatorBase* each : {&level_, stack_}) {
+      if (each == nullptr) continue;
+      const Hold hold(LedgerOf(*each).lock);
+      visit(LedgerOf(*each));
+    }
+  }
+
+  void Consider(const Record& holder, const AllocatorBase& owner, std::size_t offset,
                 std::uintptr_t word) noexcept {
     const Record& target = std::upper_bound(
         Begin(), End(), word, [](std::uintptr_t p, const Record& r) { return p < r.address; })[-1];
@@ -116,6 +126,7 @@ class Scan : Immovable {
     for (const SiteEntry* site : {holder.site, target.site}) {
       if (IsSilenced({site->file, site->line})) return;
     }
+    const char* allocator = InternText(owner.name);
     Finding* found = std::find_if(findings_, findings_ + count_, [&](const Finding& f) {
       return f.holder == holder.site && f.target == target.site && f.allocator == allocator;
     });
@@ -130,7 +141,9 @@ class Scan : Immovable {
 
   AllocatorBase& level_;
   AllocatorBase* stack_;
-  Ring<Record> targets_;
+  Record* targets_ = nullptr;  // By address.
+  std::size_t room_ = 0;
+  std::size_t target_count_ = 0;
   Finding findings_[kMostFindings] = {};
   std::size_t count_ = 0;
   std::size_t unlisted_ = 0;

@@ -63,7 +63,7 @@ std::size_t TakeOldest(AllocatorBase& allocator, bool all, void* (&batch)[kBatch
   if (all && ledger.quarantined_bytes != 0) history.emplace(allocator, Fate::kFreed);
   std::size_t count = 0;
   while (count != kBatch && ledger.quarantined_bytes > keep && !damage) {
-    Prefetch(Address(&ledger.quarantine[2 * kLookAhead]));
+    if (ledger.quarantine.Size() > 2 * kLookAhead) Prefetch(Address(&ledger.quarantine[2 * kLookAhead]));
     if (ledger.quarantine.Size() > kLookAhead) PrefetchBlock(ledger.quarantine[kLookAhead].record);
     Ledger::Freed& oldest = ledger.quarantine[0];
     CheckFreed(oldest, damage);
@@ -74,18 +74,6 @@ std::size_t TakeOldest(AllocatorBase& allocator, bool all, void* (&batch)[kBatch
   }
   Publish(ledger);
   return count;
-}
-
-// A block that is being moved or resized, and a bump allocator's list of births, rely on their numbers.
-void ShrinkRecords(AllocatorBase& allocator) noexcept {
-  RecordList& records = LedgerOf(allocator).records;
-  if (const Record* moving = records.At(LedgerOf(allocator).moving); moving != nullptr && moving->busy)
-    return;
-  if (allocator.traits.bump && records.Size() != 0) return;
-  records.Shrink([](const Record& record, std::uint32_t from, std::uint32_t to) {
-    // Bits that were written over stay wrong.
-    Store(record.address - kRedZone, Load(record.address - kRedZone) ^ TagOf(from) ^ TagOf(to));
-  });
 }
 
 }  // namespace
@@ -100,9 +88,9 @@ Custody Quarantine(AllocatorBase& allocator, const Record& record, const SiteEnt
     if (ceiling != 0) HistoryWriter(allocator, Fate::kFreed).Add(record, freed_at);
     return Custody::kRefused;
   }
-  ledger.quarantine.PushBack({record, freed_at});
-  ledger.quarantine[ledger.quarantine.Size() - 1].record.freed = true;
-  Prefetch(Address(&ledger.quarantine[ledger.quarantine.Size() + kLookAhead]));
+  Ledger::Freed& freed = ledger.quarantine.PushBack({record, freed_at});
+  freed.record.freed = true;
+  Prefetch(Address(&freed) + kLookAhead * sizeof freed);
   ledger.quarantined_bytes += CostOf(record);
   if (ledger.quarantined_bytes - ledger.published_bytes > Slack()) Publish(ledger);
   return ledger.quarantined_bytes > ShareOf(ledger, ceiling) ? Custody::kKeptAndOverfull : Custody::kKept;
@@ -135,8 +123,12 @@ void hooks::Drain(AllocatorBase& allocator) {
     ReportDamage(allocator, damage, {});
   }
   const LedgerWork work(allocator);
-  if (LedgerOf(allocator).quarantine.Size() == 0) LedgerOf(allocator).quarantine.Release();
-  ShrinkRecords(allocator);
+  Ledger& ledger = LedgerOf(allocator);
+  if (ledger.quarantine.Size() == 0) ledger.quarantine.Release();
+  if (ledger.births.Size() == 0) ledger.births.Release();
+  // The list of births relies on the numbers.
+  ledger.records.ShrinkToFit(allocator.traits.bump ? RecordList::Numbers::kFixed
+                                                   : RecordList::Numbers::kMayChange);
 }
 
 }  // namespace detail

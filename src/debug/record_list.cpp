@@ -1,48 +1,48 @@
 #include "debug/record_list.hpp"
 
-#include <algorithm>
-
-#include "core/system.hpp"
+#include "debug/guards.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
-namespace {
 
-constexpr std::uint32_t kLeastCapacity = 16;
-
-Record* AllocRecords(std::uint32_t count) noexcept {
-  return static_cast<Record*>(AllocBookkeeping(Product(count, sizeof(Record))));
+std::uint32_t RecordList::NumberOf(const Record& record) const noexcept {
+  if (const std::uint32_t tagged = NumberIn(Load(record.address - kRedZone)); At(tagged) == &record)
+    return tagged;
+  for (std::size_t number = 0;;) {
+    const std::span<Record> run = places_.RunFrom(number);
+    const std::size_t index = (Address(&record) - Address(run.data())) / sizeof(Record);
+    if (index < run.size()) return static_cast<std::uint32_t>(number + index);
+    number += run.size();
+  }
 }
 
-}  // namespace
-
-bool RecordList::Grow() noexcept {
-  const std::uint32_t capacity = capacity_ != 0 ? 2 * capacity_ : kLeastCapacity;
-  Record* records = capacity > capacity_ ? AllocRecords(capacity) : nullptr;
-  if (records == nullptr) return false;
-  std::copy_n(records_, end_, records);
-  FreeBookkeeping(records_, capacity_ * sizeof(Record));
-  records_ = records;
-  capacity_ = capacity;
+bool RecordList::DropLastPlace(Numbers numbers) noexcept {
+  const auto number = static_cast<std::uint32_t>(places_.Size() - 1);
+  const Record& last = places_[number];
+  if (last.address != 0) {
+    if (numbers == Numbers::kFixed || last.busy) return false;
+    const std::uintptr_t tag = last.address - kRedZone;
+    --size_;
+    // Bits that were written over stay wrong.
+    Store(tag, Load(tag) ^ TagOf(number) ^ TagOf(Insert(last)));
+  } else if (&last == holes_) {
+    holes_ = Pointer<Record>(last.size);
+  } else {
+    Pointer<Record>(Address(last.site))->size = last.size;
+    if (last.size != 0) Pointer<Record>(last.size)->site = last.site;
+  }
+  places_.DropBack(1);
   return true;
 }
 
-void RecordList::Shrink(FunctionRef<void(const Record&, std::uint32_t, std::uint32_t)> renumbered) noexcept {
+void RecordList::ShrinkToFit(Numbers numbers) noexcept {
   if (size_ == 0) Release();
-  if (capacity_ / 8 < size_ + kLeastCapacity) return;
-  RecordList small;
-  small.capacity_ = 2 * size_ + kLeastCapacity;
-  small.records_ = AllocRecords(small.capacity_);
-  if (small.records_ == nullptr) return;
-  ForEach([&](const Record& record) {
-    renumbered(record, NumberOf(record), small.NumberOf(small.Insert(record)));
-  });
-  Release();
-  *this = small;
+  while (holes_ != nullptr && DropLastPlace(numbers)) {
+  }
 }
 
 void RecordList::Release() noexcept {
-  FreeBookkeeping(records_, capacity_ * sizeof(Record));
+  places_.Release();
   *this = {};
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "debug/deque.hpp"
 #include "debug/record.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -13,30 +14,57 @@ namespace detail {
 /// Numbered records in bookkeeping memory. A block's front zone spells its number, so finding a record needs
 /// no table by address, whose cache misses would be most of the debug variant's time. The number that was
 /// freed last is used next, for the same reason. Call `Release` before it goes.
+///
+/// A place without a record is a hole. Its `address` is 0 and its `epoch` is its number. Holes are listed
+/// through `size`, the next, and `site`, the previous, which means nothing in the first.
 class RecordList {
  public:
-  /// Null unless that record is in use. Safe on any number.
-  [[nodiscard]] Record* At(std::uint32_t number) const noexcept {
-    return number < end_ && records_[number].address != 0 ? &records_[number] : nullptr;
-  }
-  [[nodiscard]] std::uint32_t NumberOf(const Record& record) const noexcept {
-    return static_cast<std::uint32_t>(&record - records_);
-  }
+  /// Whether `Shrink` may give records lower numbers, and rewrite their blocks' tags.
+  enum class Numbers { kFixed, kMayChange };
 
-  /// Makes room for one more, which may move every record. False if there is no memory.
-  [[nodiscard]] bool Reserve() noexcept { return size_ != capacity_ || Grow(); }
-  /// After `Reserve`.
-  Record& Insert(const Record& record) noexcept {
-    Record& place = records_[size_++ == end_ ? end_++ : std::exchange(unused_, records_[unused_].epoch)];
-    return place = record;
+  /// Null unless that record is in use. Safe on any number.
+  [[nodiscard]] STRATA_DETAIL_INLINE Record* At(std::uint32_t number) const noexcept {
+    if (number >= places_.Size()) return nullptr;
+    Record& place = places_[number];
+    return place.address != 0 ? &place : nullptr;
   }
-  void Erase(Record& record) noexcept {
+  /// It reads the block's tag. O(1) unless that has been written over.
+  [[nodiscard]] std::uint32_t NumberOf(const Record& record) const noexcept;
+
+  /// Makes room for one more, which may move records. False if there is no memory.
+  [[nodiscard]] bool Reserve() noexcept {
+    return holes_ != nullptr || (places_.Size() != UINT32_MAX && places_.Reserve());
+  }
+  /// After `Reserve`. Returns its number.
+  STRATA_DETAIL_INLINE std::uint32_t Insert(const Record& record) noexcept {
+    if (holes_ == nullptr) {
+      places_.PushBack(record);
+      return size_++;
+    }
+    Record& hole = *std::exchange(holes_, Pointer<Record>(holes_->size));
+    const std::uint32_t number = hole.epoch;
+    hole = record;
+    ++size_;
+    return number;
+  }
+  void Erase(Record& record, std::uint32_t number) noexcept {
     record.address = 0;
-    record.epoch = std::exchange(unused_, NumberOf(record));
+    record.epoch = number;
+    record.size = Address(holes_);
+    if (holes_ != nullptr) holes_->site = Pointer<const SiteEntry>(Address(&record));
+    holes_ = &record;
     --size_;
   }
-  /// Gives memory back if it is mostly empty, and then tells `renumbered` each record's old and new number.
-  void Shrink(FunctionRef<void(const Record&, std::uint32_t, std::uint32_t)> renumbered) noexcept;
+
+  /// To follow the erasing of `erased` records. While the list is mostly holes, it gives up a few places for
+  /// each, so its memory follows its size whatever the order of erasing.
+  void Shrink(std::size_t erased, Numbers numbers) noexcept {
+    for (std::size_t steps = 2 * kPlacesPerRecord * erased; IsSparse() && steps != 0; --steps) {
+      if (!DropLastPlace(numbers)) return;
+    }
+  }
+  /// Gives up every place that it can.
+  void ShrinkToFit(Numbers numbers) noexcept;
   void Release() noexcept;
 
   [[nodiscard]] std::size_t Size() const noexcept { return size_; }
@@ -44,19 +72,28 @@ class RecordList {
   /// `visit` must not insert.
   template <std::invocable<Record&> F>
   void ForEach(F visit) const {
-    for (std::uint32_t number = 0; number != end_; ++number) {
-      if (records_[number].address != 0) visit(records_[number]);
+    for (std::size_t number = 0; number != places_.Size();) {
+      for (Record& place : places_.RunFrom(number)) {
+        if (place.address != 0) visit(place);
+        ++number;
+      }
     }
   }
 
  private:
-  [[nodiscard]] bool Grow() noexcept;
+  // So much is let pass, lest a count that rises and falls with each frame keep records moving.
+  static constexpr std::size_t kPlacesPerRecord = 4;
+  static constexpr std::size_t kSparePlaces = 2048;
 
-  Record* records_ = nullptr;
-  std::uint32_t capacity_ = 0;
-  std::uint32_t end_ = 0;  ///< No number from here on has been used.
+  [[nodiscard]] bool IsSparse() const noexcept {
+    return places_.Size() > kPlacesPerRecord * size_ + kSparePlaces;
+  }
+  /// There is a hole. False if the last place holds a record that has to stay there.
+  [[nodiscard]] bool DropLastPlace(Numbers numbers) noexcept;
+
+  Record* holes_ = nullptr;  ///< Places move only as the list grows, and then it has no hole.
   std::uint32_t size_ = 0;
-  std::uint32_t unused_ = 0;  ///< The first of `end_ - size_` places that are chained through `epoch`.
+  Deque<Record> places_;
 };
 
 }  // namespace detail

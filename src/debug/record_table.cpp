@@ -1,45 +1,57 @@
 #include "debug/record_table.hpp"
 
-#include <memory>
+#include <bit>
 
-#include "core/system.hpp"
+#include "debug/interned.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-Record& RecordTable::Insert(const Record& record) noexcept {
-  std::size_t at = Home(record.address);
-  while (records_[at].address != 0) at = (at + 1) & mask_;
-  ++size_;
-  return records_[at] = record;
+std::uint32_t& RecordTable::ChainOf(std::uintptr_t address) const noexcept {
+  const std::size_t chains = std::bit_ceil(Size());
+  const std::size_t chain = static_cast<std::size_t>(Mix(0, address)) & (chains - 1);
+  return places_[chain < Size() ? chain : chain - chains / 2].chain;
 }
 
-// Later records of the same cluster move back, so there are no tombstones.
-void RecordTable::Erase(Record& record) noexcept {
-  auto gap = static_cast<std::size_t>(&record - records_);
-  for (std::size_t at = (gap + 1) & mask_; records_[at].address != 0; at = (at + 1) & mask_) {
-    if (((at - Home(records_[at].address)) & mask_) >= ((at - gap) & mask_))
-      records_[std::exchange(gap, at)] = records_[at];
+std::uint32_t& RecordTable::LinkTo(std::uintptr_t address) const noexcept {
+  std::uint32_t* link = &ChainOf(address);
+  while (*link != kEnd && places_[*link].record.address != address) link = &places_[*link].next;
+  return *link;
+}
+
+void RecordTable::Rechain(std::uint32_t first) noexcept {
+  for (std::uint32_t at = first; at != kEnd;) {
+    Place& place = places_[at];
+    at = std::exchange(place.next, std::exchange(ChainOf(place.record.address), at));
   }
-  records_[gap].address = 0;
-  --size_;
 }
 
-bool RecordTable::Rebuild(std::size_t places) noexcept {
-  RecordTable rebuilt;
-  rebuilt.records_ = static_cast<Record*>(AllocBookkeeping(Product(places, sizeof(Record))));
-  if (rebuilt.records_ == nullptr) return false;
-  std::uninitialized_value_construct_n(rebuilt.records_, places);
-  rebuilt.mask_ = places - 1;
-  ForEach([&rebuilt](const Record& record) { rebuilt.Insert(record); });
-  Release();
-  *this = rebuilt;
-  return true;
+Record* RecordTable::Find(std::uintptr_t address) const noexcept {
+  const std::uint32_t at = Size() != 0 ? LinkTo(address) : kEnd;
+  return at != kEnd ? &places_[at].record : nullptr;
 }
 
-void RecordTable::Release() noexcept {
-  FreeBookkeeping(records_, Places() * sizeof(Record));
-  *this = {};
+Record& RecordTable::Insert(const Record& record) noexcept {
+  const auto at = static_cast<std::uint32_t>(Size());
+  Place& place = places_.PushBack({record, kEnd, kEnd});
+  Rechain(std::exchange(places_[at - std::bit_floor(at)].chain, kEnd));
+  Rechain(at);
+  return place.record;
+}
+
+// The last record fills the gap.
+void RecordTable::Erase(Record& record) noexcept {
+  std::uint32_t& link = LinkTo(record.address);
+  const std::uint32_t gap = std::exchange(link, places_[link].next);
+  const Place& last = places_[Size() - 1];
+  if (gap != Size() - 1) {
+    LinkTo(last.record.address) = gap;
+    places_[gap].record = last.record;
+    places_[gap].next = last.next;
+  }
+  const std::uint32_t loose = last.chain;
+  places_.DropBack(1);
+  Rechain(loose);
 }
 
 }  // namespace detail

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "core/quoting.hpp"
+#include "debug/deque.hpp"
 #include "debug/record_table.hpp"
-#include "debug/ring.hpp"
 #include "pages/os_file.hpp"
 #include "strata/core/typed.hpp"
 #include "strata/debug/trace.hpp"
@@ -146,9 +146,9 @@ class Recording : Immovable {
   unsigned process_ = os::ProcessId();
   int error_ = 0;
   RecordTable slots_;  // Each block's slot is in `epoch`.
-  Ring<std::uint32_t> unused_;
-  Ring<std::uintptr_t> threads_;
-  Ring<Event> waiting_;
+  Deque<std::uint32_t> unused_;
+  Deque<std::uintptr_t> threads_;
+  Deque<Event> waiting_;
   std::uint32_t last_thread_ = 0;
   char text_[2 * kWrittenAtOnce * kLongestEvent];
 };

@@ -64,14 +64,13 @@ STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
   if (!ledger.records.Reserve() || (allocator.traits.bump && !ledger.births.Reserve())) return false;
-  const Record& record =
-      ledger.records.Insert({.address = address,
-                             .size = size,
-                             .site = site,
-                             .epoch = g_epoch.load(std::memory_order_relaxed),
-                             .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
-                             .permanent = permanent});
-  const std::uint32_t number = ledger.records.NumberOf(record);
+  const Record record{.address = address,
+                      .size = size,
+                      .site = site,
+                      .epoch = g_epoch.load(std::memory_order_relaxed),
+                      .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
+                      .permanent = permanent};
+  const std::uint32_t number = ledger.records.Insert(record);
   OpenNew(address, size);
   WriteZones(record, TagOf(number));
   if (allocator.traits.bump) ledger.births.PushBack(number);
@@ -137,12 +136,14 @@ void hooks::Free(AllocatorBase& allocator, void* p, Site site) {
       Record* record = FindLive(allocator, p);
       if (record != nullptr && !allocator.engine->HasHandle(Pointer(record->GrossAddress()))) {
         gross = Pointer(record->GrossAddress());
-        ledger.Check(*record, damage);
+        const std::uint32_t number = ledger.records.NumberOf(*record);
+        Ledger::CheckLive(*record, TagOf(number), damage);
         if (!allocator.traits.bump) {
           if (IsTraced(allocator)) TraceFree(*record);
           CountChange(allocator, 0 - record->size, SIZE_MAX);
           custody = Quarantine(allocator, *record, freed_at);
-          ledger.records.Erase(*record);
+          ledger.records.Erase(*record, number);
+          ledger.records.Shrink(1, RecordList::Numbers::kMayChange);
         }
       }
     }
@@ -239,7 +240,7 @@ void hooks::DidMove(AllocatorBase& allocator, const void* from, void* to) noexce
   record.busy = false;
   const std::uintptr_t left = record.Contains(Address(from)) ? record.address + record.size : Address(from);
   CloseMemory(left, Address(from) + record.size + kRedZone - left);
-  WriteZones(record, ledger.TagFor(record));
+  WriteZones(record, TagOf(ledger.moving));
 }
 
 void hooks::FillStats(AllocatorBase& allocator, Stats& stats) noexcept {
