@@ -1,6 +1,7 @@
 # Both variants are built from the same sources, apart from debug/.
 set(common_sources
     core/assert.cpp
+    core/buffer_index.cpp
     core/engine.cpp
     core/error.cpp
     core/leak_report.cpp

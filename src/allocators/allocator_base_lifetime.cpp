@@ -47,10 +47,7 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   }
   if constexpr (kDebug) hooks::Open(*this);
   open_ = true;
-  Enlist(*this);
-  if (AllocatorBase* host = level == nullptr ? OwnerOf(this) : nullptr) {
-    host->has_guests.store(true, std::memory_order_relaxed);
-  }
+  Enlist(*this, OwnerOf(this));
   if (level != nullptr) level->level_stack.store(this, std::memory_order_release);
 }
 
@@ -68,20 +65,11 @@ void AllocatorBase::FreeName() noexcept {
   name = "";
 }
 
-// A guest sets the flag once it is listed, and this clears it before each search, so none is missed by both.
 void AllocatorBase::CloseGuests(FunctionRef<bool(const void*)> ends) noexcept {
-  while (has_guests.load(std::memory_order_relaxed)) {
-    has_guests.store(false, std::memory_order_relaxed);
-    bool others = false;
-    AllocatorBase* guest = FindAllocator([&](AllocatorBase& other) {
-      if (other.level != nullptr || &other == this || !Owns(&other)) return false;
-      others = true;
-      return ends(&other);
-    });
-    if (others) has_guests.store(true, std::memory_order_relaxed);
-    if (guest == nullptr) return;
+  if (!has_guests.load(std::memory_order_relaxed)) return;
+  GuestSearch search(*this);
+  while (AllocatorBase* guest = search.Next(ends))
     guest->Close(guest->traits.level ? Ending::kLevel : Ending::kReset);
-  }
 }
 
 // All that has to happen while the blocks are still there. The stack comes first, so that its scoped

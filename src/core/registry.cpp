@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "core/buffer_index.hpp"
 #include "core/lists.hpp"
 
 // Both variants define this name, so a binary cannot link both. One is thread-local, because an ELF linker
@@ -19,7 +22,23 @@ namespace {
 
 constinit SpinLock g_lock{LockRank::kAllocators};
 constinit List<AllocatorBase> g_allocators;
-constinit List<AllocatorBase, &AllocatorBase::buffer_links> g_with_buffers;
+constinit BufferIndex g_buffers;
+// Buffers nest, so their guests may have several hosts.
+constinit GuestList g_in_buffers;
+
+void AddGuest(AllocatorBase& host, GuestList& list, AllocatorBase& guest, GuestNode& node) noexcept {
+  host.has_guests.store(true, std::memory_order_relaxed);
+  if (node.list != nullptr) return;
+  node = {{}, &guest, &list};
+  list.nodes.PushBack(&node);
+}
+
+void RemoveGuest(GuestNode& node) noexcept {
+  if (GuestList* list = std::exchange(node.list, nullptr)) {
+    list->nodes.Remove(&node);
+    ++list->removals;
+  }
+}
 
 // Walks the list, and holds only its current allocator in place.
 class Visit : Immovable {
@@ -49,13 +68,17 @@ class Visit : Immovable {
 
 }  // namespace
 
-void Enlist(AllocatorBase& allocator) noexcept {
+void Enlist(AllocatorBase& allocator, AllocatorBase* host) noexcept {
   const Hold hold(g_lock);
-  for (AllocatorBase* host = g_with_buffers.Front(); host != nullptr; host = host->buffer_links.next) {
-    if (host->InBuffer(&allocator)) host->has_guests.store(true, std::memory_order_relaxed);
+  // A level's stack ends with its level.
+  if (allocator.level == nullptr) {
+    if (host != nullptr) AddGuest(*host, host->guests, allocator, allocator.in_pages);
+    g_buffers.VisitAround(&allocator, [&allocator](AllocatorBase& around) {
+      AddGuest(around, g_in_buffers, allocator, allocator.in_buffer);
+    });
   }
   g_allocators.PushBack(&allocator);
-  if (allocator.HasBuffer()) g_with_buffers.PushBack(&allocator);
+  if (allocator.HasBuffer()) g_buffers.Insert(allocator);
   allocator.listed = true;
 }
 
@@ -65,16 +88,34 @@ void Delist(AllocatorBase& allocator) noexcept {
     allocator.listed = false;
     if (allocator.visitors != 0) continue;
     g_allocators.Remove(&allocator);
-    if (allocator.HasBuffer()) g_with_buffers.Remove(&allocator);
+    if (allocator.HasBuffer()) g_buffers.Remove(allocator);
+    RemoveGuest(allocator.in_pages);
+    RemoveGuest(allocator.in_buffer);
     return;
   }
 }
 
-AllocatorBase* FindAllocator(FunctionRef<bool(AllocatorBase&)> test) noexcept {
+void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept {
   const Hold hold(g_lock);
-  AllocatorBase* allocator = g_allocators.Front();
-  while (allocator != nullptr && !(allocator->listed && test(*allocator))) allocator = allocator->links.next;
-  return allocator;
+  g_buffers.VisitAround(p, [visit](AllocatorBase& allocator) {
+    if (allocator.listed) visit(allocator);
+  });
+}
+
+AllocatorBase* GuestSearch::Next(FunctionRef<bool(const void*)> ends) noexcept {
+  const Hold hold(g_lock);
+  const GuestList& list = host_.HasBuffer() ? g_in_buffers : host_.guests;
+  if (list.removals != removals_) passed_ = nullptr;
+  removals_ = list.removals + 1;
+  for (GuestNode* node = passed_ != nullptr ? passed_->links.next : list.nodes.Front(); node != nullptr;
+       passed_ = std::exchange(node, node->links.next)) {
+    AllocatorBase* guest = node->guest;
+    if (!guest->listed || guest == &host_ || (host_.HasBuffer() && !host_.InBuffer(guest))) continue;
+    if (ends(guest)) return guest;
+    some_stay_ = true;
+  }
+  host_.has_guests.store(some_stay_, std::memory_order_relaxed);
+  return nullptr;
 }
 
 void VisitAllocators(FunctionRef<void(AllocatorBase&)> visit) {

@@ -203,12 +203,13 @@ LeakReport LeaksBetween(Checkpoint from, Checkpoint to, AllocatorRef allocator) 
 // A block inside a buffer is marked together with the block that is the buffer, which has to stay too.
 void MarkPermanent(const void* p, Site site) {
   bool found = p == nullptr;
-  detail::VisitAllocators([&](detail::AllocatorBase& allocator) {
-    if (!allocator.Owns(p)) return;
+  const auto mark = [&](detail::AllocatorBase& allocator) {
     const detail::LedgerWork work(allocator);
     if (detail::Record* record = detail::RecordAround(allocator, detail::Address(p)))
       found = record->permanent = true;
-  });
+  };
+  if (detail::AllocatorBase* owner = detail::OwnerOf(p)) mark(*owner);
+  detail::VisitBuffersAround(p, mark);
   if (!found) detail::ReportBadUse(nullptr, p, site);
 }
 

@@ -180,7 +180,10 @@ void ReportBadUse(AllocatorBase* allocator, const void* p, Site site) {
 }
 
 void PrintWhatIsAt(const void* p) {
-  const AllocatorBase* holder = FindAllocator([p](AllocatorBase& each) { return each.InBuffer(p); });
+  const AllocatorBase* holder = nullptr;
+  VisitBuffersAround(p, [&holder](AllocatorBase& each) {
+    if (holder == nullptr || each.id < holder->id) holder = &each;
+  });
   if (const Sighting seen = Search(p, holder, kRedZone)) {
     std::fprintf(stderr, "strata: %p is %s.\n", p, AddressText(Address(p), seen).Get());
   } else if (holder != nullptr || FindPage(p) != nullptr) {

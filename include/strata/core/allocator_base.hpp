@@ -11,6 +11,7 @@
 #include "strata/core/error.hpp"
 #include "strata/core/hooks.hpp"
 #include "strata/core/options.hpp"
+#include "strata/core/registry_links.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -85,7 +86,10 @@ class AllocatorBase : Immovable {
 
   // Under the lock of the list of allocators.
   Links<AllocatorBase> links;
-  Links<AllocatorBase> buffer_links;
+  BufferNode buffer_node;
+  GuestList guests;     ///< Those in its pages.
+  GuestNode in_pages;   ///< Among the `guests` of its host.
+  GuestNode in_buffer;  ///< Among all that live in some buffer.
   unsigned visitors = 0;
   bool listed = false;
 
