@@ -79,6 +79,7 @@ set(debug_sources
     debug/timeline.cpp
     debug/trace.cpp
     debug/tracking.cpp
+    debug/used_bytes.cpp
     pages/os_debug_$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp)
 
 function(strata_add_variant target export_name output_name variant)

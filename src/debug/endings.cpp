@@ -42,12 +42,16 @@ void hooks::Open(AllocatorBase& allocator) noexcept {
   ArmExitReport();
   ExplainSanitizerReports();
   if (allocator.traits.level && std::string_view(allocator.name) != "resident") g_levels_end.Set(true);
-  ::new (&allocator.hook_state) Ledger;
+  ::new (&allocator.hook_state) Ledger(allocator);
   MarkLevelBegin(allocator);
   CloseMemory(Address(allocator.buffer.data()), allocator.buffer.size());
 }
 
 void hooks::Close(AllocatorBase& allocator) noexcept {
+  {
+    const Hold hold(LedgerOf(allocator).lock);
+    LedgerOf(allocator).live_bytes.Close();
+  }
   MarkLevelEnd(allocator);
   OpenMemory(Address(allocator.buffer.data()), allocator.buffer.size());
 }

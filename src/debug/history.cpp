@@ -4,6 +4,7 @@
 #include "debug/interned.hpp"
 #include "debug/timeline.hpp"
 #include "debug/trace.hpp"
+#include "debug/used_bytes.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -65,9 +66,11 @@ void hooks::FreezeShared() noexcept {
   g_trace_lock.Lock();
   g_intern_lock.Lock();
   FreezeTimeline();
+  UsedBytes::Freeze();
 }
 
 void hooks::ThawShared() noexcept {
+  UsedBytes::Thaw();
   ThawTimeline();
   g_intern_lock.Unlock();
   g_trace_lock.Unlock();

@@ -7,6 +7,7 @@
 #include "debug/deque.hpp"
 #include "debug/guards.hpp"
 #include "debug/record_list.hpp"
+#include "debug/used_bytes.hpp"
 #include "strata/core/allocator_base.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -19,6 +20,9 @@ struct Ledger {
     Record record;
     const SiteEntry* at;  ///< Null if there was no memory to keep it.
   };
+
+  explicit Ledger(const AllocatorBase& allocator) noexcept
+      : live_bytes(lock, !allocator.HasBuffer() && allocator.level == nullptr) {}
 
   /// What the front zone of one of `records` must hold.
   [[nodiscard]] std::uint64_t TagFor(const Record& record) const noexcept {
@@ -36,7 +40,8 @@ struct Ledger {
   std::size_t quarantined_bytes = 0;
   std::size_t published_bytes = 0;  ///< What the sum over all quarantines has of them.
   Deque<std::uint32_t> births;       ///< In a bump allocator, the number of every block, oldest first.
-  Usage live;                       ///< A level's includes its stack's.
+  UsedBytes live_bytes;  ///< A level's includes its stack's.
+  std::size_t live_blocks = 0;
   Usage peak;
   std::uint32_t moving = 0;  ///< The number of the block that compaction is moving.
 };

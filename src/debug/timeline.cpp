@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "debug/json.hpp"
-#include "strata/runtime/config.hpp"
+#include "debug/used_bytes.hpp"
+#include "pages/page_source.hpp"
 #include "strata/runtime/level.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -92,9 +93,9 @@ void WriteMarks(Json& json) {
 }  // namespace
 
 void hooks::FrameEnded() noexcept {
-  const Stats total = TotalStats();
+  const Sample sample{TotalPageStats().committed, UsedBytes::Sum()};
   const Hold hold(g_lock);
-  g_samples.Add({total.committed, total.used});
+  g_samples.Add(sample);
 }
 
 void MarkLevelBegin(const AllocatorBase& allocator) noexcept {

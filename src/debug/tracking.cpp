@@ -13,8 +13,9 @@ constinit std::atomic<std::uint32_t> g_epoch{0};
 namespace {
 
 void Count(Ledger& ledger, std::size_t bytes, std::size_t blocks) noexcept {
-  ledger.live = {ledger.live.bytes + bytes, ledger.live.blocks + blocks};
-  ledger.peak = {Max(ledger.peak.bytes, ledger.live.bytes), Max(ledger.peak.blocks, ledger.live.blocks)};
+  ledger.live_bytes.Add(bytes);
+  ledger.live_blocks += blocks;
+  ledger.peak = {Max(ledger.peak.bytes, ledger.live_bytes.Get()), Max(ledger.peak.blocks, ledger.live_blocks)};
 }
 
 // Whether the tag of a block at `address` would lie in the allocator's memory, so that it can be read.
@@ -246,8 +247,8 @@ void hooks::DidMove(AllocatorBase& allocator, const void* from, void* to) noexce
 void hooks::FillStats(AllocatorBase& allocator, Stats& stats) noexcept {
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
-  stats.used = ledger.live.bytes;
-  stats.blocks = ledger.live.blocks;
+  stats.used = ledger.live_bytes.Get();
+  stats.blocks = ledger.live_blocks;
   stats.peak_used = ledger.peak.bytes;
   stats.peak_blocks = ledger.peak.blocks;
 }
@@ -255,7 +256,7 @@ void hooks::FillStats(AllocatorBase& allocator, Stats& stats) noexcept {
 bool hooks::Validate(AllocatorBase& allocator) noexcept {
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
-  bool sound = ledger.records.Size() == (allocator.traits.bump ? ledger.births.Size() : ledger.live.blocks);
+  bool sound = ledger.records.Size() == (allocator.traits.bump ? ledger.births.Size() : ledger.live_blocks);
   ledger.records.ForEach([&](const Record& record) {
     sound = sound && (record.busy || IsIntact(record, ledger.TagFor(record)));
   });
