@@ -37,7 +37,9 @@ class Deque {
   /// Makes room for one more, which may move the items of a short queue. False if there is no memory.
   [[nodiscard]] bool Reserve() noexcept { return first_ + size_ != room_ || Grow(); }
   /// After `Reserve`.
-  STRATA_DETAIL_INLINE T& PushBack(const T& item) noexcept { return (*this)[size_++] = item; }
+  T& PushBack(const T& item) noexcept { return AddPlace() = item; }
+  /// As `PushBack`, for the caller to fill. Copying an item that was just put together stalls the processor.
+  [[nodiscard]] STRATA_DETAIL_INLINE T& AddPlace() noexcept { return (*this)[size_++]; }
 
   // These two free the pages that they empty, but for one to grow into.
   void DropFront(std::size_t count) noexcept {

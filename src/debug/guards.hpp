@@ -74,7 +74,14 @@ template <std::unsigned_integral T>
     return difference == 0;
   }
   std::size_t at = 0;
-  for (; at + 32 < bytes; at += 32) difference |= other(at) | other(at + 8) | other(at + 16) | other(at + 24);
+  if (bytes > 32) {
+    // In lanes, which a compiler turns into vectors with nothing to shuffle.
+    std::uint64_t lanes[4] = {};
+    for (; at + 32 < bytes; at += 32) {
+      for (std::size_t lane = 0; lane != 4; ++lane) lanes[lane] |= other(at + 8 * lane);
+    }
+    difference = lanes[0] | lanes[1] | lanes[2] | lanes[3];
+  }
   const std::size_t last = bytes - 8;
   return (difference | other(Min(at, last)) | other(Min(at + 8, last)) | other(Min(at + 16, last)) |
           other(last)) == 0;

@@ -33,6 +33,12 @@ struct Ledger {
   static void CheckLive(Record& record, std::uint64_t tag, Damage& damage) noexcept {
     if (!IsIntact(record, tag)) damage = TakeDamage(record, tag);
   }
+  STRATA_DETAIL_INLINE void Count(std::size_t bytes, std::size_t blocks) noexcept {
+    live_bytes.Add(bytes);
+    live_blocks += blocks;
+    if (live_bytes.Get() > peak.bytes) peak.bytes = live_bytes.Get();
+    if (live_blocks > peak.blocks) peak.blocks = live_blocks;
+  }
 
   SpinLock lock;
   RecordList records;      ///< The live blocks.
@@ -68,7 +74,13 @@ extern std::atomic<std::uint32_t> g_epoch;
 /// The record of the live block that contains `p`, or null. O(p's offset) if there is one, else O(n).
 [[nodiscard]] Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept;
 /// Changes the counters of `allocator`. The differences wrap.
-void CountChange(AllocatorBase& allocator, std::size_t bytes, std::size_t blocks) noexcept;
+STRATA_DETAIL_INLINE void CountChange(AllocatorBase& allocator, std::size_t bytes, std::size_t blocks) noexcept {
+  LedgerOf(allocator).Count(bytes, allocator.traits.bump ? 0 : blocks);
+  if (allocator.level == nullptr) return;
+  // A stack's ledger is locked before its level's.
+  const Hold hold(LedgerOf(*allocator.level).lock);
+  LedgerOf(*allocator.level).Count(bytes, 0);
+}
 
 enum class Custody { kKept, kKeptAndOverfull, kRefused };
 /// Poisons a block that has been freed, and holds it back from reuse if it can.

@@ -63,15 +63,18 @@ std::size_t TakeOldest(AllocatorBase& allocator, bool all, void* (&batch)[kBatch
   if (all && ledger.quarantined_bytes != 0) history.emplace(allocator, Fate::kFreed);
   std::size_t count = 0;
   while (count != kBatch && ledger.quarantined_bytes > keep && !damage) {
-    if (ledger.quarantine.Size() > 2 * kLookAhead) Prefetch(Address(&ledger.quarantine[2 * kLookAhead]));
-    if (ledger.quarantine.Size() > kLookAhead) PrefetchBlock(ledger.quarantine[kLookAhead].record);
-    Ledger::Freed& oldest = ledger.quarantine[0];
+    if (count + kLookAhead < ledger.quarantine.Size()) {
+      const Ledger::Freed& later = ledger.quarantine[count + kLookAhead];
+      Prefetch(Address(&later) + kLookAhead * sizeof later);
+      PrefetchBlock(later.record);
+    }
+    Ledger::Freed& oldest = ledger.quarantine[count];
     CheckFreed(oldest, damage);
     if (history.has_value()) history->Add(oldest.record, oldest.at);
     batch[count++] = Pointer(oldest.record.GrossAddress());
     ledger.quarantined_bytes -= CostOf(oldest.record);
-    ledger.quarantine.DropFront(1);
   }
+  ledger.quarantine.DropFront(count);
   Publish(ledger);
   return count;
 }
@@ -88,7 +91,9 @@ Custody Quarantine(AllocatorBase& allocator, const Record& record, const SiteEnt
     if (ceiling != 0) HistoryWriter(allocator, Fate::kFreed).Add(record, freed_at);
     return Custody::kRefused;
   }
-  Ledger::Freed& freed = ledger.quarantine.PushBack({record, freed_at});
+  Ledger::Freed& freed = ledger.quarantine.AddPlace();
+  freed.record = record;
+  freed.at = freed_at;
   freed.record.freed = true;
   Prefetch(Address(&freed) + kLookAhead * sizeof freed);
   ledger.quarantined_bytes += CostOf(record);

@@ -1,13 +1,9 @@
 #include "debug/record_list.hpp"
 
-#include "debug/guards.hpp"
-
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-std::uint32_t RecordList::NumberOf(const Record& record) const noexcept {
-  if (const std::uint32_t tagged = NumberIn(Load(record.address - kRedZone)); At(tagged) == &record)
-    return tagged;
+std::uint32_t RecordList::SearchNumber(const Record& record) const noexcept {
   for (std::size_t number = 0;;) {
     const std::span<Record> run = places_.RunFrom(number);
     const std::size_t index = (Address(&record) - Address(run.data())) / sizeof(Record);
@@ -22,9 +18,11 @@ bool RecordList::DropLastPlace(Numbers numbers) noexcept {
   if (last.address != 0) {
     if (numbers == Numbers::kFixed || last.busy) return false;
     const std::uintptr_t tag = last.address - kRedZone;
+    std::uint32_t lower = 0;
+    Insert(lower) = last;
     --size_;
     // Bits that were written over stay wrong.
-    Store(tag, Load(tag) ^ TagOf(number) ^ TagOf(Insert(last)));
+    Store(tag, Load(tag) ^ TagOf(number) ^ TagOf(lower));
   } else if (&last == holes_) {
     holes_ = Pointer<Record>(last.size);
   } else {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "debug/deque.hpp"
+#include "debug/guards.hpp"
 #include "debug/record.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -29,23 +30,22 @@ class RecordList {
     return place.address != 0 ? &place : nullptr;
   }
   /// It reads the block's tag. O(1) unless that has been written over.
-  [[nodiscard]] std::uint32_t NumberOf(const Record& record) const noexcept;
+  [[nodiscard]] STRATA_DETAIL_INLINE std::uint32_t NumberOf(const Record& record) const noexcept {
+    const std::uint32_t tagged = NumberIn(Load(record.address - kRedZone));
+    return At(tagged) == &record ? tagged : SearchNumber(record);
+  }
 
   /// Makes room for one more, which may move records. False if there is no memory.
   [[nodiscard]] bool Reserve() noexcept {
     return holes_ != nullptr || (places_.Size() != UINT32_MAX && places_.Reserve());
   }
-  /// After `Reserve`. Returns its number.
-  STRATA_DETAIL_INLINE std::uint32_t Insert(const Record& record) noexcept {
-    if (holes_ == nullptr) {
-      places_.PushBack(record);
-      return size_++;
-    }
-    Record& hole = *std::exchange(holes_, Pointer<Record>(holes_->size));
-    const std::uint32_t number = hole.epoch;
-    hole = record;
-    ++size_;
-    return number;
+  /// After `Reserve`. Sets `number`, and returns the place for the caller to fill.
+  [[nodiscard]] STRATA_DETAIL_INLINE Record& Insert(std::uint32_t& number) noexcept {
+    number = size_++;
+    if (holes_ == nullptr) return places_.AddPlace();
+    number = holes_->epoch;
+    Prefetch(holes_->size);
+    return *std::exchange(holes_, Pointer<Record>(holes_->size));
   }
   void Erase(Record& record, std::uint32_t number) noexcept {
     record.address = 0;
@@ -88,6 +88,7 @@ class RecordList {
   [[nodiscard]] bool IsSparse() const noexcept {
     return places_.Size() > kPlacesPerRecord * size_ + kSparePlaces;
   }
+  [[nodiscard]] std::uint32_t SearchNumber(const Record& record) const noexcept;
   /// There is a hole. False if the last place holds a record that has to stay there.
   [[nodiscard]] bool DropLastPlace(Numbers numbers) noexcept;
 

@@ -12,14 +12,11 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 constinit SpinLock g_intern_lock;
+constinit std::atomic<const SiteEntry*> g_recent_sites[kRecentSites] = {};
 
 namespace {
 
-constexpr std::size_t kRecent = 1024;
-
 constinit Interned<SiteEntry, 16384> g_sites;
-// Entries without a stack, by where the caller's strings lie, which is quicker to hash than what they say.
-constinit std::atomic<const SiteEntry*> g_recent[kRecent] = {};
 
 // g++ and clang write "... [with T = Type]" and "... [T = Type]", and MSVC "...SignatureOf<Type>(void)".
 std::string_view TypeIn(std::string_view signature) noexcept {
@@ -37,8 +34,7 @@ std::string_view TypeIn(std::string_view signature) noexcept {
 // By contents, not by address: another plugin may be loaded where one was, and a binding may pass a buffer.
 bool Matches(const SiteEntry& entry, const Origin& origin) noexcept {
   const Contents& what = origin.contents;
-  return entry.line == origin.site.line && entry.has_destructor == what.has_destructor &&
-         entry.scoped == what.scoped && std::strcmp(entry.file, origin.site.file) == 0 &&
+  return entry.MatchesButForTexts(origin) && std::strcmp(entry.file, origin.site.file) == 0 &&
          (what.signature != nullptr ? std::strcmp(entry.signature, what.signature) == 0
                                     : entry.signature[0] == '\0');
 }
@@ -53,6 +49,8 @@ SiteEntry* MakeEntry(const Origin& origin, CallStack stack) noexcept {
   char* text = reinterpret_cast<char*>(std::copy(stack.begin(), stack.end(), frames));
   const char* file_copy = CopyText(text, file).data();
   const std::string_view signature_copy = CopyText(text, signature);
+  const bool constant = os::IsProgramConstant(origin.site.file) &&
+                        (origin.contents.signature == nullptr || os::IsProgramConstant(origin.contents.signature));
   return ::new (memory) SiteEntry{.same_chain = nullptr,
                                   .file = file_copy,
                                   .signature = signature_copy.data(),
@@ -60,7 +58,9 @@ SiteEntry* MakeEntry(const Origin& origin, CallStack stack) noexcept {
                                   .stack = {frames, stack.size()},
                                   .line = origin.site.line,
                                   .has_destructor = origin.contents.has_destructor,
-                                  .scoped = origin.contents.scoped};
+                                  .scoped = origin.contents.scoped,
+.constant_file = constant ? origin.site.file : nullptr,
+.constant_signature = origin.contents.signature};
 }
 
 STRATA_DETAIL_NOINLINE const SiteEntry* Intern(const Origin& origin, bool with_stack) noexcept {
@@ -79,14 +79,9 @@ STRATA_DETAIL_NOINLINE const SiteEntry* Intern(const Origin& origin, bool with_s
 
 }  // namespace
 
-const SiteEntry* InternSite(const Origin& origin, bool with_stack) noexcept {
-  if (with_stack && (g_call_stacks.load(std::memory_order_relaxed) ||
-                     (origin.caller != nullptr && origin.site.file[0] == '\0'))) {
-    return Intern(origin, true);
-  }
-  const std::uint64_t hash = Mix(Address(origin.site.file) + static_cast<std::uint64_t>(origin.site.line),
-                                 std::uint64_t{Address(origin.contents.signature)} << 8);
-  std::atomic<const SiteEntry*>& recent = g_recent[hash % kRecent];
+const SiteEntry* InternSiteByText(const Origin& origin, bool with_stack) noexcept {
+  if (with_stack) return Intern(origin, true);
+  std::atomic<const SiteEntry*>& recent = RecentSite(origin);
   const SiteEntry* entry = recent.load(std::memory_order_acquire);
   if (entry != nullptr && Matches(*entry, origin)) return entry;
   entry = Intern(origin, false);

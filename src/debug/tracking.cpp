@@ -12,12 +12,6 @@ constinit std::atomic<std::uint32_t> g_epoch{0};
 
 namespace {
 
-void Count(Ledger& ledger, std::size_t bytes, std::size_t blocks) noexcept {
-  ledger.live_bytes.Add(bytes);
-  ledger.live_blocks += blocks;
-  ledger.peak = {Max(ledger.peak.bytes, ledger.live_bytes.Get()), Max(ledger.peak.blocks, ledger.live_blocks)};
-}
-
 // Whether the tag of a block at `address` would lie in the allocator's memory, so that it can be read.
 STRATA_DETAIL_INLINE bool MayStartAt(const AllocatorBase& allocator, std::uintptr_t address) noexcept {
   const void* tag = Pointer(address - kRedZone);
@@ -65,13 +59,13 @@ STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
   if (!ledger.records.Reserve() || (allocator.traits.bump && !ledger.births.Reserve())) return false;
-  const Record record{.address = address,
+  std::uint32_t number = 0;
+  const Record& record = *::new (&ledger.records.Insert(number)) Record{.address = address,
                       .size = size,
                       .site = site,
                       .epoch = g_epoch.load(std::memory_order_relaxed),
                       .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
                       .permanent = permanent};
-  const std::uint32_t number = ledger.records.Insert(record);
   OpenNew(address, size);
   WriteZones(record, TagOf(number));
   if (allocator.traits.bump) ledger.births.PushBack(number);
@@ -81,14 +75,6 @@ STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address
 }
 
 }  // namespace
-
-// A stack's ledger is locked before its level's.
-void CountChange(AllocatorBase& allocator, std::size_t bytes, std::size_t blocks) noexcept {
-  Count(LedgerOf(allocator), bytes, allocator.traits.bump ? 0 : blocks);
-  if (allocator.level == nullptr) return;
-  const Hold hold(LedgerOf(*allocator.level).lock);
-  Count(LedgerOf(*allocator.level), bytes, 0);
-}
 
 // It walks back towards the block's start for as long as that is quicker than looking at every record.
 Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept {
@@ -135,9 +121,9 @@ void hooks::Free(AllocatorBase& allocator, void* p, Site site) {
     {
       const Hold hold(ledger.lock);
       Record* record = FindLive(allocator, p);
+      const std::uint32_t number = record != nullptr ? ledger.records.NumberOf(*record) : 0;
       if (record != nullptr && !allocator.engine->HasHandle(Pointer(record->GrossAddress()))) {
         gross = Pointer(record->GrossAddress());
-        const std::uint32_t number = ledger.records.NumberOf(*record);
         Ledger::CheckLive(*record, TagOf(number), damage);
         if (!allocator.traits.bump) {
           if (IsTraced(allocator)) TraceFree(*record);

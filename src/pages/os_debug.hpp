@@ -30,6 +30,10 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
 /// if it is not held.
 [[nodiscard]] int HoldModuleFile(Module module) noexcept;
 
+/// Whether `p` is in a read-only part of the program's own file, so that what it points to never changes.
+/// False where that is not known. It takes no lock.
+[[nodiscard]] bool IsProgramConstant(const void* p) noexcept;
+
 struct SourceLine {
   std::size_t index;     ///< Of the address that was asked for.
   const char* mangled;   ///< These three are "" where they are not known.

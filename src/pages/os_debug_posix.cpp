@@ -167,6 +167,18 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
 }
 #endif
 
+bool IsProgramConstant(const void* p) noexcept {
+  const std::span segments(Pointer<const ElfW(Phdr)>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
+  // The table's entry for itself, if it has one, comes before the others and tells where the program lies.
+  if (segments.empty() || segments[0].p_type != PT_PHDR) return false;
+  const std::uintptr_t in_file = Address(p) - Address(segments.data()) + segments[0].p_vaddr;
+  for (const auto& segment : segments) {
+    if (segment.p_type == PT_LOAD && in_file - segment.p_vaddr < segment.p_memsz)
+      return (segment.p_flags & PF_W) == 0;
+  }
+  return false;
+}
+
 int HoldModuleFile(Module module) noexcept {
   if (module.stamp.empty() || g_held_files.load() >= kMostHeldFiles) return -1;
   ++g_held_files;
@@ -190,6 +202,8 @@ void Symbolize(Module module, int held_file, std::span<const std::uintptr_t> add
 }
 #else
 void FindModule(std::uintptr_t /*address*/, FunctionRef<void(Module, std::uintptr_t)> /*found*/) noexcept {}
+
+bool IsProgramConstant(const void* /*p*/) noexcept { return false; }
 
 int HoldModuleFile(Module /*module*/) noexcept { return -1; }
 

@@ -28,6 +28,13 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
   }
 }
 
+bool IsProgramConstant(const void* p) noexcept {
+  const Undo keep_error([saved = GetLastError()] { SetLastError(saved); });
+  MEMORY_BASIC_INFORMATION memory;
+  return VirtualQuery(p, &memory, sizeof memory) != 0 && memory.Protect == PAGE_READONLY &&
+         memory.AllocationBase == GetModuleHandleW(nullptr);
+}
+
 // Frames stay a module and an offset here, which a debugger can look up.
 int HoldModuleFile(Module /*module*/) noexcept { return -1; }
 
