@@ -38,6 +38,7 @@ Tree Join(Tree lower, Tree upper) noexcept {
 // What is before `pivot` and what is after it. `pivot` itself is in neither.
 std::pair<Tree, Tree> Split(Tree tree, const AllocatorBase& pivot) noexcept {
   if (tree == nullptr) return {};
+  CountStep();
   const BufferNode node = tree->buffer_node;
   if (tree == &pivot) return {node.lower, node.upper};
   if (IsBefore(*tree, pivot)) {
@@ -50,6 +51,7 @@ std::pair<Tree, Tree> Split(Tree tree, const AllocatorBase& pivot) noexcept {
 
 void Search(Tree tree, const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept {
   for (; ReachOf(tree) > Address(p); tree = tree->buffer_node.upper) {
+    CountStep();
     Search(tree->buffer_node.lower, p, visit);
     if (StartOf(*tree) > Address(p)) return;
     if (tree->InBuffer(p)) visit(*tree);

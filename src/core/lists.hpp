@@ -16,8 +16,8 @@ void VisitEvenClosing(FunctionRef<void(AllocatorBase&)> visit);
 /// Visits the allocators whose buffers hold `p`, under the list's lock.
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept;
 
-/// One pass over a host's guests, oldest first. For a host with a buffer, it also looks at the guests of other
-/// buffers.
+/// One pass over a host's guests, oldest first. For a host with a buffer, it also looks at the guests of
+/// other buffers.
 class GuestSearch {
  public:
   explicit GuestSearch(AllocatorBase& host) noexcept : host_(host) {}

@@ -109,6 +109,7 @@ AllocatorBase* GuestSearch::Next(FunctionRef<bool(const void*)> ends) noexcept {
   removals_ = list.removals + 1;
   for (GuestNode* node = passed_ != nullptr ? passed_->links.next : list.nodes.Front(); node != nullptr;
        passed_ = std::exchange(node, node->links.next)) {
+    CountStep();
     AllocatorBase* guest = node->guest;
     if (!guest->listed || guest == &host_ || (host_.HasBuffer() && !host_.InBuffer(guest))) continue;
     if (ends(guest)) return guest;

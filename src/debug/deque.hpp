@@ -20,6 +20,8 @@ requires std::is_trivially_copyable_v<T>
 class Deque {
  public:
   [[nodiscard]] std::size_t Size() const noexcept { return size_; }
+  /// The memory that it holds for items.
+  [[nodiscard]] std::size_t Bytes() const noexcept { return room_ * sizeof(T); }
   [[nodiscard]] STRATA_DETAIL_INLINE T& operator[](std::size_t index) const noexcept {
     const std::size_t at = first_ + index;
     if constexpr (kDepth == 0) {
@@ -39,7 +41,10 @@ class Deque {
   /// After `Reserve`.
   T& PushBack(const T& item) noexcept { return AddPlace() = item; }
   /// As `PushBack`, for the caller to fill. Copying an item that was just put together stalls the processor.
-  [[nodiscard]] STRATA_DETAIL_INLINE T& AddPlace() noexcept { return (*this)[size_++]; }
+  [[nodiscard]] STRATA_DETAIL_INLINE T& AddPlace() noexcept {
+    STRATA_DETAIL_ASSERT(Spare() != 0);
+    return (*this)[size_++];
+  }
 
   // These two free the pages that they empty, but for one to grow into.
   void DropFront(std::size_t count) noexcept {
@@ -91,7 +96,10 @@ class Deque {
     auto* page = static_cast<T*>(AllocBookkeeping(room * sizeof(T)));
     if (page == nullptr) return false;
     if (is_short) {
-      for (std::size_t i = 0; i != size_; ++i) page[i] = front_[first_ + i];
+      for (std::size_t i = 0; i != size_; ++i) {
+        CountStep();
+        page[i] = front_[first_ + i];
+      }
       Free(std::exchange(front_, page));
       first_ = room_ = 0;
     }

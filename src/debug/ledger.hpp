@@ -41,12 +41,12 @@ struct Ledger {
   }
 
   SpinLock lock;
-  RecordList records;      ///< The live blocks.
+  RecordList records;       ///< The live blocks.
   Deque<Freed> quarantine;  ///< Oldest first.
   std::size_t quarantined_bytes = 0;
   std::size_t published_bytes = 0;  ///< What the sum over all quarantines has of them.
-  Deque<std::uint32_t> births;       ///< In a bump allocator, the number of every block, oldest first.
-  UsedBytes live_bytes;  ///< A level's includes its stack's.
+  Deque<std::uint32_t> births;      ///< In a bump allocator, the number of every block, oldest first.
+  UsedBytes live_bytes;             ///< A level's includes its stack's.
   std::size_t live_blocks = 0;
   Usage peak;
   std::uint32_t moving = 0;  ///< The number of the block that compaction is moving.
@@ -74,7 +74,8 @@ extern std::atomic<std::uint32_t> g_epoch;
 /// The record of the live block that contains `p`, or null. O(p's offset) if there is one, else O(n).
 [[nodiscard]] Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept;
 /// Changes the counters of `allocator`. The differences wrap.
-STRATA_DETAIL_INLINE void CountChange(AllocatorBase& allocator, std::size_t bytes, std::size_t blocks) noexcept {
+STRATA_DETAIL_INLINE void CountChange(AllocatorBase& allocator, std::size_t bytes,
+                                      std::size_t blocks) noexcept {
   LedgerOf(allocator).Count(bytes, allocator.traits.bump ? 0 : blocks);
   if (allocator.level == nullptr) return;
   // A stack's ledger is locked before its level's.

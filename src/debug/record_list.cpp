@@ -13,6 +13,8 @@ std::uint32_t RecordList::SearchNumber(const Record& record) const noexcept {
 }
 
 bool RecordList::DropLastPlace(Numbers numbers) noexcept {
+  STRATA_DETAIL_ASSERT(holes_ != nullptr);
+  CountStep();
   const auto number = static_cast<std::uint32_t>(places_.Size() - 1);
   const Record& last = places_[number];
   if (last.address != 0) {

@@ -68,6 +68,7 @@ class RecordList {
   void Release() noexcept;
 
   [[nodiscard]] std::size_t Size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t Bytes() const noexcept { return places_.Bytes(); }
 
   /// `visit` must not insert.
   template <std::invocable<Record&> F>

@@ -49,8 +49,9 @@ SiteEntry* MakeEntry(const Origin& origin, CallStack stack) noexcept {
   char* text = reinterpret_cast<char*>(std::copy(stack.begin(), stack.end(), frames));
   const char* file_copy = CopyText(text, file).data();
   const std::string_view signature_copy = CopyText(text, signature);
-  const bool constant = os::IsProgramConstant(origin.site.file) &&
-                        (origin.contents.signature == nullptr || os::IsProgramConstant(origin.contents.signature));
+  const bool constant =
+      os::IsProgramConstant(origin.site.file) &&
+      (origin.contents.signature == nullptr || os::IsProgramConstant(origin.contents.signature));
   return ::new (memory) SiteEntry{.same_chain = nullptr,
                                   .file = file_copy,
                                   .signature = signature_copy.data(),
@@ -59,8 +60,8 @@ SiteEntry* MakeEntry(const Origin& origin, CallStack stack) noexcept {
                                   .line = origin.site.line,
                                   .has_destructor = origin.contents.has_destructor,
                                   .scoped = origin.contents.scoped,
-.constant_file = constant ? origin.site.file : nullptr,
-.constant_signature = origin.contents.signature};
+                                  .constant_file = constant ? origin.site.file : nullptr,
+                                  .constant_signature = origin.contents.signature};
 }
 
 STRATA_DETAIL_NOINLINE const SiteEntry* Intern(const Origin& origin, bool with_stack) noexcept {

@@ -50,12 +50,14 @@ extern std::atomic<const SiteEntry*> g_recent_sites[kRecentSites];
 
 /// The entry for a call that this thread is making, with its stack where that is wanted. Equal calls give the
 /// same entry. Null if there is no memory. Lock-free once the entry exists.
-[[nodiscard]] STRATA_DETAIL_INLINE const SiteEntry* InternSite(const Origin& origin, bool with_stack) noexcept {
+[[nodiscard]] STRATA_DETAIL_INLINE const SiteEntry* InternSite(const Origin& origin,
+                                                               bool with_stack) noexcept {
   with_stack = with_stack && (g_call_stacks.load(std::memory_order_relaxed) ||
                               (origin.caller != nullptr && origin.site.file[0] == '\0'));
   const SiteEntry* entry = with_stack ? nullptr : RecentSite(origin).load(std::memory_order_acquire);
   if (entry != nullptr && entry->constant_file == origin.site.file &&
-      entry->constant_signature == origin.contents.signature && entry->MatchesButForTexts(origin)) [[likely]] {
+      entry->constant_signature == origin.contents.signature && entry->MatchesButForTexts(origin))
+      [[likely]] {
     return entry;
   }
   return InternSiteByText(origin, with_stack);

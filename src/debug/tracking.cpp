@@ -60,12 +60,13 @@ STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address
   const Hold hold(ledger.lock);
   if (!ledger.records.Reserve() || (allocator.traits.bump && !ledger.births.Reserve())) return false;
   std::uint32_t number = 0;
-  const Record& record = *::new (&ledger.records.Insert(number)) Record{.address = address,
-                      .size = size,
-                      .site = site,
-                      .epoch = g_epoch.load(std::memory_order_relaxed),
-                      .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
-                      .permanent = permanent};
+  const Record& record = *::new (&ledger.records.Insert(number))
+                             Record{.address = address,
+                                    .size = size,
+                                    .site = site,
+                                    .epoch = g_epoch.load(std::memory_order_relaxed),
+                                    .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
+                                    .permanent = permanent};
   OpenNew(address, size);
   WriteZones(record, TagOf(number));
   if (allocator.traits.bump) ledger.births.PushBack(number);

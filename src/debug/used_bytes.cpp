@@ -10,6 +10,7 @@ constinit List<UsedBytes, &UsedBytes::links_> UsedBytes::list_;
 constinit std::size_t UsedBytes::sum_ = 0;
 
 void UsedBytes::JoinList() noexcept {
+  STRATA_DETAIL_ASSERT(lock_.IsHeld());
   const Hold hold(list_lock_);
   list_.PushBack(this);
   may_list_ = false;
@@ -25,6 +26,7 @@ void UsedBytes::Close() noexcept {
 std::size_t UsedBytes::Sum() noexcept {
   const Hold hold(list_lock_);
   for (UsedBytes *each = list_.Front(), *next = nullptr; each != nullptr; each = next) {
+    CountStep();
     next = each->links_.next;
     // Only under its ledger's lock can it leave the list with no change being missed.
     const bool leaves = each->Get() == each->in_sum_ && each->lock_.TryLock();

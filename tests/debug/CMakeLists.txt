@@ -1,7 +1,8 @@
 # strata-bench's parser reads the traces back.
 set(bench ${PROJECT_SOURCE_DIR}/bench)
 strata_add_test(debugging VARIANTS debug LABELS threads
-  SOURCES leaks_test.cpp misuse_test.cpp pointers_test.cpp subjects.cpp trace_test.cpp ${bench}/trace/parser.cpp)
+  SOURCES leaks_test.cpp misuse_test.cpp pointers_test.cpp scale_test.cpp subjects.cpp trace_test.cpp
+          ${bench}/trace/parser.cpp)
 target_include_directories(debugging_debug PRIVATE ${bench})
 
 # The other tests run a program and read what it prints; expect.cmake has the arguments.

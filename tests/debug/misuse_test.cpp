@@ -375,6 +375,16 @@ TEST(Misuse, TwoThreadsInsideAOneThreadAllocator) {
   });
 }
 
+TEST(Misuse, DamageToATagSurvivesTheMoveOfItsRecord) {
+  Heap heap;
+  std::vector<void*> blocks(10000);
+  for (void*& block : blocks) block = heap.Alloc(8);
+  void* last = heap.Alloc(8);
+  Exchange(last, -15, 0);
+  for (void* block : blocks) heap.Free(block);
+  EXPECT_TRUE(Reports([&] { heap.Free(last); }, ErrorKind::kUnderrun, {Offset(-15)}));
+}
+
 TEST(Misuse, WithoutASiteTheStacksAreShown) {
   SetCallStacks(true);
   void* p = Alloc(8, 16, {});

@@ -35,7 +35,7 @@ inline constexpr std::size_t kRedZone = kDebug ? 16 : 0;
 
 /// Room for the debug variant's state inside each allocator.
 struct HookState {
-  alignas(8) std::byte bytes[kDebug ? 448 : 1];
+  alignas(8) std::byte bytes[kDebug ? 432 : 1];
 };
 
 /// Why all of an allocator's blocks go at once.
