@@ -41,7 +41,7 @@ target_link_libraries(strata-record PRIVATE bench_base bench_unsanitized)
 set_target_properties(strata-record PROPERTIES CXX_VISIBILITY_PRESET default)
 
 add_library(bench_tool STATIC
-  record/writer.cpp tool/chart.cpp tool/file.cpp tool/results.cpp tool/worker.cpp)
+  record/writer.cpp tool/chart.cpp tool/file.cpp tool/results.cpp tool/text.cpp tool/worker.cpp)
 target_link_libraries(bench_tool PUBLIC bench_trace)
 
 add_executable(strata-bench record/record.cpp tool/compare.cpp tool/main.cpp)
@@ -85,6 +85,7 @@ endforeach()
 strata_bench_worker(strata-shared replay/strata_worker.cpp bench_strata_shared)
 target_compile_options(strata-replay-strata-shared PRIVATE -fPIC)
 
+add_subdirectory(game)
 add_subdirectory(workloads)
 
 if(STRATA_BUILD_TESTS)

@@ -14,7 +14,9 @@ function(strata_bench_peer name package library_name header)
   else()
     set(missing_peers ${missing_peers} "${name} (${package})" PARENT_SCOPE)
     # A worker left from an earlier build would pass for the peer.
-    file(REMOVE ${CMAKE_CURRENT_BINARY_DIR}/strata-replay-${name} ${CMAKE_CURRENT_BINARY_DIR}/strata-workloads-${name})
+    foreach(program play replay workloads)
+      file(REMOVE ${CMAKE_CURRENT_BINARY_DIR}/strata-${program}-${name})
+    endforeach()
   endif()
 endfunction()
 

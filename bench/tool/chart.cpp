@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "tool/results.hpp"
+#include "tool/svg.hpp"
 
 namespace strata::bench {
 namespace {
@@ -56,18 +57,6 @@ class Axis {
   int steps_;
 };
 
-std::string At(const char* name, double value) {
-  return std::string(" ") + name + "='" + Fixed(value, 1) + "'";
-}
-
-std::string Text(double x, double y, const std::string& style, const std::string& text) {
-  return "<text" + At("x", x) + At("y", y) + " " + style + ">" + text + "</text>\n";
-}
-
-std::string Line(double x1, double y1, double x2, double y2, const char* colour) {
-  return "<line" + At("x1", x1) + At("y1", y1) + At("x2", x2) + At("y2", y2) + " stroke='" + colour + "'/>\n";
-}
-
 std::string Grid(const Axis& across, const Axis& up) {
   std::string svg;
   for (int i = 0; i <= across.Steps(); ++i) {
@@ -112,9 +101,7 @@ std::string Dots(const std::vector<Point>& points, const Axis& across, const Axi
   for (const Point& point : points) {
     const double x = across.Place(point.footprint);
     const double y = up.Place(point.speed);
-    const char* const colour = point.name == "strata"             ? "#c2410c"
-                               : point.name.starts_with("strata") ? "#a16207"
-                                                                  : "#1d4f91";
+    const char* const colour = ColourOf(point.name);
     const std::string fill =
         std::string("fill='") + colour + (point.name == "strata" ? "' font-weight='bold'" : "'");
     const Box label = PlaceLabel(x, y, kLetterWidth * static_cast<double>(point.name.size()), taken);
@@ -154,12 +141,10 @@ std::string FormatChart(const Results& results) {
   const std::size_t traces = results.traces.size();
   const std::string basis =
       traces == 1 ? "One trace" : "Geometric mean of " + std::to_string(traces) + " traces";
-  return "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 760 470' width='760' height='470' "
-         "font-family='sans-serif' font-size='13' fill='#333'>\n"
-         "<title>Allocator speed against footprint</title>\n<rect width='760' height='470' fill='#fff'/>\n" +
-         Text(kLeft, 30, "font-size='18' font-weight='bold'", "Speed against footprint") +
-         Text(kLeft, 51, "fill='#666'", basis + ". Up is faster, left is smaller.") + Grid(across, up) +
-         Dots(points, across, up) + "</svg>\n";
+  return Picture(760, 470, "Allocator speed against footprint",
+                 Text(kLeft, 30, "font-size='18' font-weight='bold'", "Speed against footprint") +
+                     Text(kLeft, 51, "fill='#666'", basis + ". Up is faster, left is smaller.") +
+                     Grid(across, up) + Dots(points, across, up));
 }
 
 }  // namespace strata::bench

@@ -38,6 +38,7 @@ class Arguments {
 [[nodiscard]] int Compare(Arguments arguments);
 [[nodiscard]] int Check(Arguments arguments);
 [[nodiscard]] int Record(Arguments arguments);
+[[nodiscard]] int PlayGame(Arguments arguments);
 
 /// The names that `--allocators` takes, joined by commas.
 [[nodiscard]] std::string AllocatorNames();

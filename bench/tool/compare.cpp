@@ -1,13 +1,12 @@
 // `strata-bench compare` and `check`: chooses the work, and runs the workers in turns.
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 
 #include "replay/proc.hpp"
 #include "tool/commands.hpp"
+#include "tool/options.hpp"
 #include "tool/results.hpp"
 #include "tool/worker.hpp"
 
@@ -16,28 +15,6 @@ namespace {
 
 constexpr std::uint32_t kMostThreads = 64;
 constexpr double kMebibyte = 1 << 20;
-
-struct AllocatorInfo {
-  std::string_view name;
-  std::string_view worker;
-  bool thread_safe;
-  std::string_view remedy = "Build the target strata-bench.";
-};
-
-constexpr std::array<AllocatorInfo, 12> kAllocators{{
-    {"strata", "strata", true},
-    {"strata-shared", "strata-shared", true},
-    {"strata-variable", "strata-alone", false},
-    {"strata-bucket", "strata-alone", false},
-    {"strata-freelist", "strata-alone", false},
-    {"strata-debug", "strata-debug", true},
-    {"glibc", "glibc", true},
-    {"mimalloc", "mimalloc", true, "Install libmimalloc-dev and run CMake again."},
-    {"jemalloc", "jemalloc", true, "Install libjemalloc-dev and run CMake again."},
-    {"tcmalloc", "tcmalloc", true, "Install libgoogle-perftools-dev and run CMake again."},
-    {"mimalloc3", "mimalloc3", true, "Install mimalloc 3 and run CMake with -DMimalloc3_ROOT=PREFIX."},
-    {"loop", "glibc", true},
-}};
 
 struct Plan {
   std::vector<std::string> traces;
@@ -49,38 +26,6 @@ struct Plan {
   std::string json;
   std::string svg;
 };
-
-template <class Table>
-std::string Names(const Table& table) {
-  std::string names;
-  for (const auto& entry : table) names.append(names.empty() ? "" : ",").append(entry.name);
-  return names;
-}
-
-// The places in `table` of the names in `list`, each once.
-template <class Table>
-std::vector<std::size_t> Choose(std::string_view list, const Table& table) {
-  std::vector<std::size_t> chosen;
-  for (std::size_t first = 0; first <= list.size();) {
-    const std::string_view name = list.substr(first, list.find(',', first) - first);
-    first += name.size() + 1;
-    std::size_t index = 0;
-    while (index < table.size() && table[index].name != name) ++index;
-    if (index == table.size()) throw UsageError("'" + std::string(name) + "' is not one of " + Names(table));
-    if (std::count(chosen.begin(), chosen.end(), index) == 0) chosen.push_back(index);
-  }
-  return chosen;
-}
-
-int Count(const std::string& text, const std::string& option, int otherwise) {
-  if (text.empty()) return otherwise;
-  int count = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1) {
-    throw UsageError(option + " takes a whole number from 1 up, not '" + text + "'");
-  }
-  return count;
-}
 
 std::vector<std::string> BundledTraces() {
   std::vector<std::string> paths;
@@ -109,8 +54,7 @@ Plan MakePlan(Arguments arguments) {
     }
   }
   plan.allocators_were_named = !allocators.empty();
-  if (allocators.empty())
-    allocators = quick ? "strata,glibc,mimalloc,jemalloc,tcmalloc,mimalloc3" : AllocatorNames();
+  if (allocators.empty()) allocators = quick ? std::string(kStrataAndPeers) : AllocatorNames();
   if (metrics.empty()) metrics = quick ? "time,footprint" : Names(kMetrics);
   for (const std::size_t index : Choose(allocators, kAllocators))
     plan.allocators.push_back(&kAllocators[index]);
@@ -205,10 +149,6 @@ class Comparison {
     std::size_t trace;
     std::size_t row;
   };
-
-  static void Save(const std::string& path, const std::string& text) {
-    File::Open(path, O_WRONLY | O_CREAT | O_TRUNC).Write(text);
-  }
 
   void Load(const std::string& path) {
     const Trace trace = ReadTrace(path);

@@ -49,6 +49,10 @@ void File::Write(std::string_view bytes) const {
   }
 }
 
+void Save(const std::string& path, std::string_view text) {
+  File::Open(path, O_WRONLY | O_CREAT | O_TRUNC).Write(text);
+}
+
 void CheckWritable(const std::string& path) {
   if (std::filesystem::is_directory(path)) throw std::runtime_error(path + " is a folder. Name a file.");
   const std::filesystem::path folder = std::filesystem::absolute(path).parent_path() / "";

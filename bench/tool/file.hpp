@@ -42,6 +42,9 @@ class File {
   std::string name_;
 };
 
+/// Replaces the file at `path`.
+void Save(const std::string& path, std::string_view text);
+
 /// Throws now if `path` could not be written later. Changes nothing.
 void CheckWritable(const std::string& path);
 

@@ -8,10 +8,11 @@
 namespace strata::bench {
 namespace {
 
-constexpr const char* kHelp = R"(strata-bench: replay a program's malloc calls on Strata and on its peers.
+constexpr const char* kHelp =
+    R"(strata-bench: replay a program's malloc calls, or play a game, on Strata and on its peers.
 
 strata-bench [compare] [OPTION...] [TRACE...]
-  Without a TRACE, replays the six that come with Strata.
+  Without a TRACE, replays the eight that come with Strata.
   -a, --allocators LIST  which to run; ratios are to the first (default: all that are installed)
   -m, --metrics LIST     of time,footprint,tail,threads (default: all)
   --quick                defaults to Strata and the malloc peers, time and footprint, 2 rounds of 3 passes
@@ -19,6 +20,16 @@ strata-bench [compare] [OPTION...] [TRACE...]
   --passes N             timed passes in a turn (default: 5)
   --json FILE            write the results as JSON
   --svg FILE             write a chart of speed against footprint
+
+strata-bench game [OPTION...]
+  Loads a level, plays it and streams in the next, on Strata and on each malloc peer.
+  -a, --allocators LIST  which to run (default: all that are installed)
+  -m, --metrics LIST     of frames,calls,system-calls; each has processes of its own (default: all)
+  --sizes LIST           MiB in a level (default: 256,2560)
+  --runs N               runs over which each frame's and each call's least time counts (default: 3)
+  --quick                fewer frames; defaults to 64 MiB and one run
+  --json FILE            write the results as JSON
+  --svg FILE             write a chart of frame time over frames
 
 strata-bench record -o FILE [--process NAME] -- PROGRAM [ARGUMENT...]
   Runs PROGRAM and writes its malloc calls to FILE, compressed if the name ends in .zst.
@@ -31,7 +42,10 @@ Allocators: %s
 )";
 
 int Run(Arguments arguments) {
-  const auto command = arguments.Flag("record") ? Record : arguments.Flag("check") ? Check : Compare;
+  const auto command = arguments.Flag("record")  ? Record
+                       : arguments.Flag("check") ? Check
+                       : arguments.Flag("game")  ? PlayGame
+                                                 : Compare;
   if (command == Compare) std::ignore = arguments.Flag("compare");
   if (arguments.Flag("--help") || arguments.Flag("-h")) {
     std::printf(kHelp, AllocatorNames().c_str());

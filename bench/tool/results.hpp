@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tool/text.hpp"
+
 namespace strata::bench {
 
 enum Metric : std::size_t { kTime, kFootprint, kTail, kThreads, kMetricCount };
@@ -64,6 +66,8 @@ struct Results {
 /// An SVG chart of the rows that have both time and footprint. Throws `std::runtime_error` if none has.
 [[nodiscard]] std::string FormatChart(const Results& results);
 
-[[nodiscard]] std::string Fixed(double value, int decimals);
+/// A line for each, with its remedy.
+[[nodiscard]] std::string FormatMissing(const std::vector<MissingAllocator>& missing);
+[[nodiscard]] std::string JsonMissing(const std::vector<MissingAllocator>& missing);
 
 }  // namespace strata::bench

@@ -156,7 +156,7 @@ std::vector<char*> ExecArguments(std::vector<std::string>& words) {
   return arguments;
 }
 
-WorkerResult RunWorkerProcess(std::vector<std::string> command, const File& image) {
+std::string RunProcess(std::vector<std::string> command, const File& input, const StopHandler& on_stop) {
   const File output = File::InMemory();
   const File errors = File::InMemory();
   const std::vector<char*> arguments = ExecArguments(command);
@@ -165,7 +165,7 @@ WorkerResult RunWorkerProcess(std::vector<std::string> command, const File& imag
   if (worker < 0) ThrowErrno("cannot start " + command[0]);
   if (worker == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(image.Descriptor(), STDIN_FILENO);
+    dup2(input.Descriptor(), STDIN_FILENO);
     dup2(output.Descriptor(), STDOUT_FILENO);
     dup2(errors.Descriptor(), STDERR_FILENO);
     execv(arguments[0], arguments.data());
@@ -173,21 +173,31 @@ WorkerResult RunWorkerProcess(std::vector<std::string> command, const File& imag
     _exit(1);
   }
 
-  PageCounter counter(worker);
   int status = 0;
   for (;;) {
-    if (waitpid(worker, &status, 0) < 0) ThrowErrno("cannot wait for " + command[0]);
-    if (!WIFSTOPPED(status)) break;
-    counter.OnStop(WSTOPSIG(status));
+    const pid_t thread = waitpid(-1, &status, __WALL);
+    if (thread < 0) ThrowErrno("cannot wait for " + command[0]);
+    if (WIFSTOPPED(status)) {
+      on_stop(thread, WSTOPSIG(status));
+    } else if (thread == worker) {
+      break;
+    }
   }
-  const std::string answer = Trimmed(output.ReadAll());
-  const std::size_t space = answer.find(' ');
-  if (status != 0 || space == std::string::npos) {
+  std::string answer = Trimmed(output.ReadAll());
+  if (status != 0 || answer.find(' ') == std::string::npos) {
     const std::string signal = WIFSIGNALED(status) ? std::string(strsignal(WTERMSIG(status))) + ". " : "";
     throw std::runtime_error(signal + Trimmed(errors.ReadAll()));
   }
-  return {counter.Growth().value_or(std::stod(answer)), answer.substr(space + 1),
-          counter.Growth().has_value()};
+  return answer;
+}
+
+WorkerResult RunWorkerProcess(std::vector<std::string> command, const File& image) {
+  std::optional<PageCounter> counter;
+  const std::string answer = RunProcess(std::move(command), image, [&](pid_t worker, int signal) {
+    (counter ? *counter : counter.emplace(worker)).OnStop(signal);
+  });
+  const std::optional<double> growth = counter ? counter->Growth() : std::nullopt;
+  return {growth.value_or(std::stod(answer)), answer.substr(answer.find(' ') + 1), growth.has_value()};
 }
 
 }  // namespace strata::bench

@@ -1,6 +1,9 @@
-// strata-bench's side of the replay workers.
+// strata-bench's side of the workers.
 #pragma once
 
+#include <sys/types.h>
+
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,7 +22,15 @@ struct WorkerResult {
   bool pages_counted = false;  ///< `value` is the exact peak growth of resident memory.
 };
 
-/// Runs a worker to its end. Throws `std::runtime_error`, with the worker's words, if it fails.
+/// Is told of each stop of a thread that has asked to be traced, and has to resume it.
+using StopHandler = std::function<void(pid_t thread, int signal)>;
+
+/// Runs a worker to its end and returns its answer, a line of several words. Throws `std::runtime_error`,
+/// with the worker's words, if it fails. It reaps any other child that ends meanwhile.
+[[nodiscard]] std::string RunProcess(std::vector<std::string> command, const File& input,
+                                     const StopHandler& on_stop);
+
+/// `RunProcess` for a replay worker.
 [[nodiscard]] WorkerResult RunWorkerProcess(std::vector<std::string> command, const File& image);
 
 /// `words` as exec takes them.

@@ -1,0 +1,34 @@
+// Plays the game on Strata, in its default configuration. Workers and audio allocate in `Resident()`.
+#include <array>
+#include <optional>
+
+#include "game/run.hpp"
+#include "subjects/strata.hpp"
+
+namespace strata::bench::game {
+namespace {
+
+class Lifetimes : public Implicit {
+ public:
+  void BeginLevel(std::uint32_t level) { levels_[level].emplace(Options{.name = "level"}); }
+  [[nodiscard]] Scope Enter(std::uint32_t level) { return Scope(*levels_[level]); }
+  void EndLevel(std::uint32_t level) { levels_[level].reset(); }
+  [[nodiscard, gnu::always_inline]] static void* FrameAlloc(std::size_t size) { return Frame().Alloc(size); }
+  static void EndFrame() { strata::EndFrame(); }
+
+ private:
+  std::array<std::optional<Level>, 2> levels_;
+};
+
+static_assert(HasLifetimes<Lifetimes>);
+
+}  // namespace
+}  // namespace strata::bench::game
+
+int main(int argc, char** argv) {
+  using namespace strata::bench::game;
+  return RunGameWorker(argc, argv, [](Record& record, std::string_view) {
+    Lifetimes subject;
+    return Play(subject, record) + ", with Level, Frame() and EndFrame()";
+  });
+}
