@@ -1,15 +1,18 @@
 #include "game/call_timer.hpp"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
+#include "subjects/subject.hpp"
+
 namespace strata::bench::game {
 namespace {
 
-constexpr double kShortestFaultNanoseconds = 300;
 constexpr double kLongestCallNanoseconds = INT32_MAX - 1;
 
 double MeasureTick() noexcept {
@@ -31,13 +34,31 @@ double NanosecondsPerTick() noexcept {
   return tick;
 }
 
+// In ticks, with a margin below the quickest of some faults on new pages. 0 if there were no pages to try.
+std::uint64_t MeasureShortestFault() noexcept {
+  constexpr std::size_t kPages = 64;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* const memory =
+      mmap(nullptr, kPages * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return 0;
+  madvise(memory, kPages * page, MADV_NOHUGEPAGE);
+  std::uint64_t shortest = UINT64_MAX;
+  for (std::size_t i = 0; i < kPages; ++i) {
+    const std::uint64_t start = Ticks();
+    Touch(static_cast<char*>(memory) + i * page);
+    shortest = std::min(shortest, Ticks() - start);
+  }
+  munmap(memory, kPages * page);
+  return shortest * 2 / 3;
+}
+
 }  // namespace
 
 CallTimer::CallTimer(Role role, std::span<std::uint32_t> least) noexcept
     : role_(role),
       least_(least),
       nanoseconds_per_tick_(NanosecondsPerTick()),
-      shortest_fault_(static_cast<std::uint64_t>(kShortestFaultNanoseconds / nanoseconds_per_tick_)) {}
+      shortest_fault_(MeasureShortestFault()) {}
 
 CallTimer::Usage CallTimer::ReadUsage() noexcept {
   rusage usage{};

@@ -72,8 +72,7 @@ std::vector<Pass> OrderPasses(std::string_view metrics, int runs) {
 
 Schedule MakeSchedule(Arguments arguments) {
   Schedule schedule;
-  std::string allocators, sizes, runs;
-  std::string metrics = Names(kPasses);
+  std::string allocators, metrics, sizes, runs;
   bool quick = false;
   while (!arguments.Empty()) {
     if (arguments.Flag("--quick")) {
@@ -90,7 +89,8 @@ Schedule MakeSchedule(Arguments arguments) {
   for (const std::size_t index : Choose(allocators.empty() ? kStrataAndPeers : allocators, players)) {
     schedule.allocators.push_back(players[index]);
   }
-  schedule.runs = Count(runs, "--runs", quick ? 1 : 3);
+  schedule.runs = Count(runs, "--runs", 2);
+  if (metrics.empty()) metrics = quick ? "frames,system-calls" : Names(kPasses);
   schedule.passes = OrderPasses(metrics, schedule.runs);
   if (sizes.empty()) sizes = quick ? "64" : "256,2560";
   for (const std::string_view size : Split(sizes)) schedule.scripts.push_back(MakeScript(size, quick));

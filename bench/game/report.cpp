@@ -81,7 +81,11 @@ std::string SizeTable(const Size& size) {
     notes += "  worst call: " + Describe(entry.figures.worst_call) +
              "; with a fault: " + Describe(entry.figures.worst_faulting_call) + "\n";
   }
-  return (lines[0].size() > 1 ? Align(lines) + "\n" : "") + notes + "\n";
+  const auto is_unmeasured = [](const Cells& cells) {
+    return std::all_of(cells.begin() + 1, cells.end(), [](const std::string& cell) { return cell == "-"; });
+  };
+  std::erase_if(lines, is_unmeasured);
+  return (lines.empty() ? "" : Align(lines) + "\n") + notes + "\n";
 }
 
 std::string JsonSeries(std::span<const Least> frames) {
@@ -122,7 +126,7 @@ std::string JsonEntry(const Script& script, const Entry& entry) {
 std::string FormatTable(const Report& report) {
   std::string text;
   for (const Size& size : report.sizes) text += SizeTable(size);
-  return text + FormatMissing(report.missing) + "Lower is better. A figure shown as - was not measured.\n";
+  return text + FormatMissing(report.missing) + "Lower is better in every line.\n";
 }
 
 std::string FormatJson(const Report& report) {

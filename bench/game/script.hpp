@@ -24,10 +24,10 @@ struct Script {
 inline constexpr std::uint32_t kMostFrames = Script{}.Frames();
 
 // The work of a frame is the same at every size of level.
-inline constexpr std::uint32_t kVisitsPerFrame = 256;  ///< Each walks one entity and replaces one object.
-inline constexpr std::uint32_t kFrameBlocks = 2000;
+inline constexpr std::uint32_t kVisitsPerFrame = 128;  ///< Each walks one entity and replaces one object.
+inline constexpr std::uint32_t kFrameBlocks = 1000;
 inline constexpr std::uint32_t kLeastSpikeGap = 60;
-inline constexpr std::uint32_t kSpikeFrameBlocks = 8 * kFrameBlocks;
+inline constexpr std::uint32_t kSpikeFrameBlocks = 16 * kFrameBlocks;
 inline constexpr std::uint32_t kSpikeObjects = 8000;
 inline constexpr std::uint32_t kWorkers = 2;
 inline constexpr std::uint32_t kWorkerPeriod = 8;  ///< A worker makes one batch in this many frames.

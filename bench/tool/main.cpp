@@ -26,8 +26,8 @@ strata-bench game [OPTION...]
   -a, --allocators LIST  which to run (default: all that are installed)
   -m, --metrics LIST     of frames,calls,system-calls; each has processes of its own (default: all)
   --sizes LIST           MiB in a level (default: 256,2560)
-  --runs N               runs over which each frame's and each call's least time counts (default: 3)
-  --quick                fewer frames; defaults to 64 MiB and one run
+  --runs N               runs over which each frame's and each call's least time counts (default: 2)
+  --quick                fewer frames; defaults to 64 MiB and the metrics frames,system-calls
   --json FILE            write the results as JSON
   --svg FILE             write a chart of frame time over frames
 

@@ -2,8 +2,8 @@ add_executable(bench_recorded_program recorded_program.cpp)
 target_compile_options(bench_recorded_program PRIVATE -fno-builtin)
 target_link_libraries(bench_recorded_program PRIVATE bench_base bench_unsanitized)
 
-add_executable(bench_tests compare_test.cpp reader_test.cpp record_test.cpp)
-target_link_libraries(bench_tests PRIVATE bench_tool GTest::gtest_main)
+add_executable(bench_tests compare_test.cpp game_test.cpp reader_test.cpp record_test.cpp)
+target_link_libraries(bench_tests PRIVATE bench_game bench_tool GTest::gtest_main)
 target_compile_definitions(bench_tests PRIVATE
   STRATA_BENCH_PROGRAM="$<TARGET_FILE:strata-bench>"
   STRATA_BENCH_TRACES="${PROJECT_SOURCE_DIR}/bench/traces"
@@ -13,7 +13,7 @@ if(TARGET bench_peer_jemalloc)
 endif()
 add_dependencies(bench_tests strata-bench bench_recorded_program)
 
-foreach(suite Reader Compare Record)
+foreach(suite Reader Compare Game Record)
   add_test(NAME bench.${suite} COMMAND bench_tests --gtest_filter=${suite}.*)
   set_tests_properties(bench.${suite} PROPERTIES TIMEOUT 300)
 endforeach()
