@@ -89,7 +89,7 @@ struct Panel {
       points += Fixed(X(frame++), 1) + ',' + Fixed(Y(std::log10(time)), 1) + ' ';
     return std::string("<polyline fill='none' stroke-width='0.8' stroke-linejoin='round' stroke='") +
            ColourOf(entry.allocator) + "' points='" + points + "'/>\n" +
-           Text(left + width, top + 13, "text-anchor='end' font-size='11'",
+           Text(left + 4, top + 12, "font-size='11'",
                 "worst " + Fixed(*std::max_element(times.begin(), times.end()), 1) + " ms");
   }
 };
