@@ -22,12 +22,12 @@ def output(*command):
     return done.stdout
 
 
-def traces(programs, rounds, chart):
-    """strata-bench's JSON for the bundled traces. Its table and progress go to the terminal."""
+def strata_bench(programs, chart, *arguments):
+    """strata-bench's JSON. Its table and progress go to the terminal."""
     with tempfile.TemporaryDirectory() as folder:
-        results = Path(folder) / "traces.json"
-        command = [programs / "strata-bench", "--rounds", str(rounds), "--passes", "4"]
-        if subprocess.run(command + ["--json", results, "--svg", chart], check=False).returncode != 0:
+        results = Path(folder) / "results.json"
+        command = [programs / "strata-bench", *arguments, "--json", results, "--svg", chart]
+        if subprocess.run(command, check=False).returncode != 0:
             sys.exit("strata-bench failed, so the page was not written.")
         return json.loads(results.read_text())
 

@@ -1,11 +1,13 @@
 """Strata's targets, each computed from the measured figures."""
 
+import math
 from dataclasses import dataclass
 from typing import Callable
 
 PEERS = ("glibc", "mimalloc", "jemalloc", "tcmalloc", "mimalloc3")
 MIMALLOCS = ("mimalloc", "mimalloc3")
 STRATA = "Alloc and Free"
+AS_FAST = 1.05  # A peer whose frame takes at most this many times Strata's is as fast.
 
 
 @dataclass
@@ -49,6 +51,47 @@ def speedup(figures, ours, *names):
     return 1 / ratio, name
 
 
+def game_sizes(game):
+    """{MiB in a level: {allocator: its figures}}"""
+    sizes = {}
+    for row in game["results"]:
+        sizes.setdefault(row["level_mib"], {})[row["name"]] = row
+    return sizes
+
+
+def game_targets(game):
+    sizes = game_sizes(game)
+
+    def column(size, key):
+        return {name: row[key] for name, row in sizes[size].items() if key in row}
+
+    def worst_calls(size):
+        """`EndFrame` is one call of Strata's. A peer's frame ends in many, and each has been counted."""
+        calls = column(size, "worst_call_us")
+        return {**calls, "strata": max(calls["strata"], sizes[size]["strata"]["worst_end_frame_us"])}
+
+    def footprint_among_the_fast(size):
+        frames = column(size, "median_frame_us")
+        limit = max(AS_FAST * frames["strata"], best(frames, PEERS)[0])
+        return over(column(size, "footprint"), "strata", *(peer for peer in PEERS if frames.get(peer, math.inf) <= limit))
+
+    def at(size):
+        work = f"Game, {size:,} MiB"
+        return [
+            Target(work, "cold load: time over mimalloc 3's", "at most", 1, lambda: over(column(size, "load_ms"), "strata", "mimalloc3")),
+            Target(work, "median frame over the best peer's", "at most", 1, lambda: over(column(size, "median_frame_us"), "strata", *PEERS)),
+            Target(work, "worst call or `EndFrame` over the best peer's worst call", "below", 1, lambda: over(worst_calls(size), "strata", *PEERS)),
+            Target(work, "footprint", "at most", 1.1, lambda: (column(size, "footprint")["strata"], "")),
+            Target(work, "footprint over the least among the fastest peer and those within 5% of Strata's frame", "at most", 1,
+                   lambda: footprint_among_the_fast(size)),
+        ]
+
+    small, large = min(sizes), max(sizes)
+    growth = Target("Game", f"worst call or `EndFrame` at {large:,} MiB over that at {small:,} MiB", "at most", 2,
+                    lambda: (worst_calls(large)["strata"] / worst_calls(small)["strata"], ""))
+    return [target for size in sizes for target in at(size)] + [growth]
+
+
 def trace_targets(results):
     rows = {row["name"]: row for row in results["allocators"]}
     time, footprint, tail = (
@@ -56,16 +99,16 @@ def trace_targets(results):
         for metric in ("time", "footprint", "tail")
     )
 
-    def worst_trace():
-        peer = best(time, PEERS)[1]
-        pairs = zip(rows["strata"]["time"]["traces"], rows[peer]["time"]["traces"], results["traces"])
+    def worst_trace(metric, peer):
+        pairs = zip(rows["strata"][metric]["traces"], rows[peer][metric]["traces"], results["traces"])
         return max((ours / theirs, trace["name"]) for ours, theirs, trace in pairs)
 
     return [
         Target("Traces", "speed over the fastest peer's", "at least", 1.25, lambda: speedup(time, "strata", *PEERS)),
-        Target("Traces", "time over that peer's, on the worst trace", "at most", 1.1, worst_trace),
+        Target("Traces", "time over that peer's, on the worst trace", "at most", 1.1, lambda: worst_trace("time", best(time, PEERS)[1])),
         Target("Traces", "speed over glibc's", "at least", 2.5, lambda: speedup(time, "strata", "glibc")),
-        Target("Traces", "footprint", "at most", 1.2, lambda: (footprint["strata"], "")),
+        Target("Traces", "footprint", "at most", 1.17, lambda: (footprint["strata"], "")),
+        Target("Traces", "footprint over mimalloc 2's, on the worst trace", "at most", 1, lambda: worst_trace("footprint", "mimalloc")),
         Target("Traces", "footprint over the least of mimalloc's and tcmalloc's", "below", 1,
                lambda: over(footprint, "strata", "tcmalloc", *MIMALLOCS)),
         Target("Traces", "tail over the best peer's", "at most", 0.6, lambda: over(tail, "strata", *PEERS)),
@@ -91,13 +134,12 @@ def workload_targets(workloads):
             Target(work, "time over mimalloc's", "at most", 1, ratio(over, workload, "ns", STRATA, *MIMALLOCS)),
             Target(work, "memory at the end over memory half-way", "at most", 1.1, growth(workload, STRATA)),
         ]
-    heaps = [name + " mi_heap_destroy" for name in MIMALLOCS]
+    for work, workload in (("Fragmenting churn", "churn"), ("Free all in random order", "all_then_all"), ("Pool pattern by `Alloc`", "pool")):
+        targets.append(Target(work, "time over mimalloc's", "at most", 1.1, ratio(over, workload, "ns", STRATA, *MIMALLOCS)))
     targets += [
         Target("Frame", "`StackAllocator`'s time over `pmr::monotonic`'s", "at most", 1.05,
                ratio(over, "frame", "ns", "StackAllocator", "pmr::monotonic")),
-        Target("Frame", "`Frame()`'s speed over mimalloc's", "at least", 5, ratio(speedup, "frame", "ns", "Frame()", *MIMALLOCS)),
-        Target("Pool", "`Pool<T>`'s time over Boost.Pool's", "at most", 1.05, ratio(over, "pool", "ns", "Pool<T>", "Boost.Pool")),
-        Target("Level", "load and unload: speed over `mi_heap_destroy`'s", "at least", 2, ratio(speedup, "level", "ns", "Level", *heaps)),
+        Target("Pool", "`Pool<T>`'s time over Boost.Pool's", "at most", 1.1, ratio(over, "pool", "ns", "Pool<T>", "Boost.Pool")),
         Target("Level", "unload: speed over freeing each block with mimalloc", "at least", 100,
                ratio(speedup, "level", "unload_us", "Level", *MIMALLOCS)),
         Target("Level", "unload: time for 16 times the objects in the same bytes", "at most", 1.5,

@@ -1,4 +1,4 @@
-"""Measures a build and writes performance.md and performance.svg. scripts/bench runs it."""
+"""Measures a build and writes performance.md and its charts. scripts/bench runs it."""
 
 import argparse
 import json
@@ -56,6 +56,32 @@ same loop, and they take turns: {rounds} rounds of up to {passes} passes, of whi
 configuration and linked statically, but for `strata-shared`: `-fPIC` code calling the shared library. The peers are shared
 libraries, as they are packaged. `strata-debug` records no call stacks."""
 
+GAME_METHOD = """One workload at a real game's size. It loads a level of linked objects and textures, plays {warm_up} frames to warm up and
+{steady} steady ones, streams the next level in on another thread over {stream} frames, ends the old one, and plays {after} more.
+Workers make objects that the main thread frees, an audio thread allocates throughout, and a spike comes every 60 to 120 frames.
+
+Strata runs in its default configuration, with a `Level` for each level, `Frame()` and `EndFrame()`. The peers `malloc` and `free`
+the same objects, so for them the end of a frame is the freeing of its blocks. Every run is a new process that makes the same calls,
+and each frame's and each call's least time over {runs} runs counts. [traces.md](traces.md#the-game-benchmark) defines each figure.
+Lower is better.
+
+![Frame time over frames for each allocator](frames.svg)"""
+
+GAME_FIGURES = {
+    "load_ms": ("Cold load, ms", 0),
+    "median_frame_us": ("Median steady frame, µs", 0),
+    "worst_frame_us": ("Worst frame, µs", 0),
+    "worst_end_frame_us": ("Worst end of a frame, µs", 1),
+    "worst_call_us": ("Worst call, µs", 1),
+    "worst_faulting_call_us": ("Worst call with a page fault, µs", 1),
+    "worst_call_of_a_run_us": ("Worst call of the best run, µs", 1),
+    "level_end_ms": ("End of the old level, ms", 2),
+    "faults_per_frame": ("Page faults per steady frame", 3),
+    "system_calls_per_frame": ("System calls per steady frame", 3),
+    "footprint": ("Footprint in steady play", 3),
+    "final_footprint": ("Footprint at the end", 3),
+}
+
 
 def table(head, rows, text_columns=1):
     rule = ["---"] * text_columns + ["---:"] * (len(head) - text_columns)
@@ -66,11 +92,27 @@ def number(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
 
 
+def not_installed(names):
+    return ["Not installed, so not measured: " + ", ".join(names) + "."] if names else []
+
+
 def target_section(figures):
-    rows = [target.cells() for target in targets.trace_targets(figures["traces"]) + targets.workload_targets(figures["workloads"])]
+    groups = (targets.game_targets(figures["game"]), targets.trace_targets(figures["traces"]), targets.workload_targets(figures["workloads"]))
+    rows = [target.cells() for group in groups for target in group]
     met = sum(row[-1] == "met" for row in rows)
     return ["## Targets", f"{met} of {len(rows)} are met. Where two versions of mimalloc were measured, the better one counts.",
             table(["Work", "Figure", "Target", "Measured", "Result"], rows, 5)]
+
+
+def game_section(game):
+    parts = ["## The game", GAME_METHOD.format(runs=game["runs"], **game["frames"])]
+    sizes = targets.game_sizes(game)
+    for size, rows in sizes.items():
+        body = [[title, *(f"{row[key]:,.{digits}f}" if key in row else "not measured" for row in rows.values())]
+                for key, (title, digits) in GAME_FIGURES.items()]
+        parts += [f"### Levels of {size:,} MiB", f"A level has {rows['strata']['objects']:,} objects.", table(["", *rows], body)]
+    parts += ["### What answered", table(["Row", "What answered"], [[name, row["answered"]] for name, row in sizes[min(sizes)].items()], 2)]
+    return parts + not_installed(game["missing"])
 
 
 def trace_section(results):
@@ -79,8 +121,7 @@ def trace_section(results):
     parts.append(table(["Trace", "Events", "Threads", "Peak live MiB"],
                        [[t["name"], f"{t['events']:,}", str(t["threads"]), f"{t['peak_live_bytes'] / 2**20:.1f}"] for t in traces]))
     parts.append(table(["Row", "What answered"], [[row["name"], row["answered"]] for row in results["allocators"]], 2))
-    if results["missing"]:
-        parts.append("Not installed, so not measured: " + ", ".join(results["missing"]) + ".")
+    parts += not_installed(results["missing"])
     if not results["footprint_is_exact"]:
         parts.append("This system refuses `ptrace`, so footprints are the kernel's estimate.")
     for metric, (title, meaning, digits) in METRICS.items():
@@ -100,9 +141,7 @@ def workload_section(workloads):
     parts.append("These are Google Benchmark rows (`bench/workloads/`). Each runs in a process of its own, in turns, and its best "
                  "iteration counts. A byte is written to each new block. Memory is the growth of resident memory. To run one, "
                  "give `--benchmark_filter` to a `strata-workloads-*` program of the build.")
-    absent = [peer for peer in ("mimalloc", "mimalloc3", "Boost.Pool", "foonathan") if peer not in workloads["pool"]]
-    if absent:
-        parts.append("Not installed, so not measured: " + ", ".join(absent) + ".")
+    parts += not_installed([peer for peer in ("mimalloc", "mimalloc3", "Boost.Pool", "foonathan") if peer not in workloads["pool"]])
     for workload, rows in sorted(workloads.items(), key=lambda item: list(WORKLOADS).index(item[0])):
         title, meaning, columns = WORKLOADS[workload]
         body = [[f"`{name}`", *(number(row[counter]) for counter in columns)] for name, row in rows.items()]
@@ -120,7 +159,7 @@ def instruction_section(counts):
 
 def page(figures):
     machine = ["## Machine", table(["", ""], [list(item) for item in figures["machine"].items()], 2)]
-    parts = [INTRODUCTION, *target_section(figures), *machine, *trace_section(figures["traces"]),
+    parts = [INTRODUCTION, *target_section(figures), *machine, *game_section(figures["game"]), *trace_section(figures["traces"]),
              *workload_section(figures["workloads"]), *instruction_section(figures["instructions"])]
     return "\n\n".join(parts) + "\n"
 
@@ -128,23 +167,25 @@ def page(figures):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a CMake build folder with the benchmarks built")
-    parser.add_argument("output", type=Path, help="the folder for the page and the chart")
+    parser.add_argument("output", type=Path, help="the folder for the page and the charts")
     parser.add_argument("--rounds", type=int, required=True)
     options = parser.parse_args()
     options.output.mkdir(parents=True, exist_ok=True)
     programs = options.build.resolve() / "bench"
-    chart = options.build / "performance.svg"
+    trace_chart, game_chart = options.build / "performance.svg", options.build / "frames.svg"
     figures = {
         "machine": measure.machine(options.build),
         "instructions": measure.instructions(programs),
-        "traces": measure.traces(programs, options.rounds, chart),
+        "game": measure.strata_bench(programs, game_chart, "game"),
+        "traces": measure.strata_bench(programs, trace_chart, "--rounds", str(options.rounds), "--passes", "4"),
         "workloads": measure.workloads(programs, options.rounds),
     }
     (options.build / "performance.json").write_text(json.dumps(figures, indent=1), encoding="utf-8")
     (options.output / "performance.md").write_text(page(figures), encoding="utf-8")
-    shutil.move(chart, options.output / "performance.svg")
+    for chart in (trace_chart, game_chart):
+        shutil.move(chart, options.output / chart.name)
     print("\n\n".join(target_section(figures)[1:]))
-    print(f"\nWrote {options.output / 'performance.md'} and its chart.")
+    print(f"\nWrote {options.output / 'performance.md'} and its charts.")
 
 
 if __name__ == "__main__":
