@@ -1,11 +1,11 @@
 # Both variants are built from the same sources, apart from debug/.
 set(common_sources
     core/assert.cpp
-    core/buffer_index.cpp
     core/engine.cpp
     core/error.cpp
     core/leak_report.cpp
     core/named_budgets.cpp
+    core/range_tree.cpp
     core/registry.cpp
     core/sync.cpp
     core/text.cpp
@@ -13,13 +13,21 @@ set(common_sources
     debug/memory_map.cpp
     debug/report_file.cpp
     debug/report_page.cpp
+    pages/accounts.cpp
+    pages/backing.cpp
     pages/bookkeeping.cpp
+    pages/clock.cpp
     pages/file.cpp
+    pages/os_pages.cpp
+    pages/page_lock.cpp
+    pages/page_return.cpp
     pages/page_source.cpp
     pages/page_store.cpp
     pages/region.cpp
+    pages/run_move.cpp
     pages/run_pool.cpp
     pages/static_memory.cpp
+    pages/zeroing.cpp
     allocators/arena_compaction.cpp
     allocators/arena_engine.cpp
     allocators/bucket_allocator.cpp
@@ -31,6 +39,8 @@ set(common_sources
     allocators/frame_engine.cpp
     allocators/heap.cpp
     allocators/heap_cache.cpp
+    allocators/housekeeping.cpp
+    allocators/remote_free.cpp
     allocators/allocator_base_lifetime.cpp
     allocators/cache_list.cpp
     allocators/allocator_base_refusals.cpp

@@ -32,6 +32,10 @@ typedef struct strata_allocator strata_allocator;
 void* strata_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
 /** As `strata_alloc`, but null on exhaustion and on an impossible size or alignment. */
 void* strata_try_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
+/** As those two, with `size` bytes of zeros. A large block's fresh pages are not touched. */
+void* strata_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
+void* strata_try_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file,
+                              int line);
 
 /** Resizes a block within its own heap or level. A null `p` allocates; size 0 does not free. */
 void* strata_realloc(void* p, size_t size, size_t align, const char* file, int line);

@@ -103,6 +103,18 @@ void* strata_try_alloc(strata_allocator* allocator, size_t size, size_t align, c
                               : strata::TryAlloc(size, align, {file, line});
 }
 
+void* strata_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file,
+                          int line) {
+  return allocator != nullptr ? RefOf(allocator).AllocZeroed(size, align, {file, line})
+                              : strata::AllocZeroed(size, align, {file, line});
+}
+
+void* strata_try_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file,
+                              int line) {
+  return allocator != nullptr ? RefOf(allocator).TryAllocZeroed(size, align, {file, line})
+                              : strata::TryAllocZeroed(size, align, {file, line});
+}
+
 void* strata_realloc(void* p, size_t size, size_t align, const char* file, int line) {
   return strata::Realloc(p, size, align, {file, line});
 }

@@ -47,7 +47,7 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   }
   if constexpr (kDebug) hooks::Open(*this);
   open_ = true;
-  Enlist(*this, OwnerOf(this));
+  Enlist(*this, OwnerOf(this), HasBuffer() ? OwnerOf(buffer.data()) : nullptr);
   if (level != nullptr) level->level_stack.store(this, std::memory_order_release);
 }
 
@@ -65,10 +65,8 @@ void AllocatorBase::FreeName() noexcept {
   name = "";
 }
 
-void AllocatorBase::CloseGuests(FunctionRef<bool(const void*)> ends) noexcept {
-  if (!has_guests.load(std::memory_order_relaxed)) return;
-  GuestSearch search(*this);
-  while (AllocatorBase* guest = search.Next(ends))
+void AllocatorBase::CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept {
+  while (AllocatorBase* guest = has_guests.Get() ? FindGuest(*this, find) : nullptr)
     guest->Close(guest->traits.level ? Ending::kLevel : Ending::kReset);
 }
 
@@ -80,7 +78,7 @@ void AllocatorBase::PrepareToClear(Ending ending) {
     if (each != nullptr) each->engine->Finalize();
   }
   for (AllocatorBase* each : {stack, this}) {
-    if (each != nullptr) each->CloseGuests([](const void* /*p*/) { return true; });
+    if (each != nullptr) each->CloseGuests([](RangeSearch search) { return search(0, UINTPTR_MAX); });
   }
   if constexpr (kDebug) {
     if (stack != nullptr) hooks::Inspect(*stack, Ending::kReset);

@@ -6,6 +6,19 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+namespace {
+
+// Rounded sizes hide that a request is a few bytes or one page too large, so this counts pages.
+void SayShortfall(Fault& fault, std::size_t needed, std::size_t budget, std::size_t committed) noexcept {
+  const std::size_t pages = needed >> kPageShift;
+  const std::size_t left = Excess(budget, committed) >> kPageShift;
+  if (pages <= left) return;  // Another thread has freed some since.
+  fault.Say("With its overhead the request needs %zu more page%s of 16 KiB, and the budget has %zu left. ",
+            pages, Plural(pages), left);
+}
+
+}  // namespace
+
 Fault AllocatorBase::DescribeExhaustion(std::size_t size, Site site) noexcept {
   const Stats stats = engine != nullptr && open_ ? (level != nullptr ? level : this)->GetStats()
                                                  : Stats{account.budget.Get()};
@@ -31,19 +44,25 @@ Fault AllocatorBase::DescribeExhaustion(std::size_t size, Site site) noexcept {
   if (own_limit && HasBuffer())
     return fault.Say("Give \"%s\" a larger buffer; BufferSize says how large.", name);
   if (own_limit) {
-    if (stats.budget < 4 * kPageSize) fault.Say("Pages are 16 KiB each. ");
+    const bool evident = !traits.general && size - size / 8 > Excess(stats.budget, stats.committed) &&
+                         stats.budget >= 4 * kPageSize;
+    if (!evident) SayShortfall(fault, account.refused.Get(), stats.budget, stats.committed);
     return fault.Say("Raise the budget \"%s\".", name);
   }
   if (refusal == Refusal::kTotalBudget) {
     const Stats total = TotalPageStats();
+    SayShortfall(fault, account.refused.Get(), total.budget, total.committed);
     fault.Say("All allocators together have ").SayBytes(total.committed).Say(" of ").SayBytes(total.budget);
     return fault.Say(". Raise the total budget.");
   }
   if (refusal == Refusal::kNone)
     return fault.Say("No handle is left: at most 4,096 arenas can hold objects at once.");
-  return fault.Say(IsConfined()
-                       ? "The block of memory that Strata was given has no room. Give it a larger one."
-                       : "The operating system refused more. Free memory, or raise the process's limits.");
+  fault.Say("All allocators together have ").SayBytes(TotalPageStats().committed).Say(". ");
+  const BlockRoom room = RoomInBlock();
+  if (!room.confined)
+    return fault.Say("The operating system refused more. Free memory, or raise the process's limits.");
+  fault.Say("The block of memory that Strata was given has no room: ").SayBytes(room.free).Say(" is free");
+  return fault.Say(", and at most ").SayBytes(room.longest).Say(" in one piece. Give it a larger one.");
 }
 
 void AllocatorBase::ReportRefusal(std::size_t size, std::size_t align, Site site) {

@@ -1,6 +1,7 @@
 // The checked way into an engine: arguments, the lock, the debug hooks, and making room.
 #include <cstring>
 
+#include "allocators/housekeeping.hpp"
 #include "core/lists.hpp"
 #include "core/system.hpp"
 #include "pages/page_source.hpp"
@@ -29,6 +30,34 @@ bool OwnBudgetRefused(const AllocatorBase& allocator, std::size_t size) noexcept
   return allocator.account.refusal.Get() == Refusal::kBudget &&
          (!allocator.traits.thread_safe || payer.committed.Get() + size + kPageSize > payer.budget.Get());
 }
+
+// Each further round needs another thread to have won the race again.
+constexpr unsigned kMostRounds = 256;
+
+// Tells whether a request would have fitted but for the pages that were taken since it was made.
+class RoomWatch {
+ public:
+  explicit RoomWatch(const Account& account) noexcept
+      : account_(account), own_(account.payer->charged.Get()), total_(TotalAccount().charged.Get()) {}
+
+  [[nodiscard]] bool OthersTookIt(std::size_t size) const noexcept {
+    const Refusal refusal = account_.refusal.Get();
+    const Account& limit = refusal == Refusal::kBudget ? *account_.payer : TotalAccount();
+    // `committed` is read first, so that a page that is taken between the two reads counts as taken.
+    const std::size_t committed = limit.committed.Get();
+    const std::size_t taken = limit.charged.Get() - (refusal == Refusal::kBudget ? own_ : total_);
+    if (refusal == Refusal::kSystem) return taken >= Max(size, 1);
+    // Another thread's request may have left its own need, and an extension may need less than the size.
+    const std::size_t need = Clamp(account_.refused.Get(), kPageSize, RoundUp(size, kPageSize) + kPageSize);
+    return refusal != Refusal::kNone && taken != 0 &&
+           Sum(Excess(committed, taken), need) <= limit.budget.Get();
+  }
+
+ private:
+  const Account& account_;
+  std::size_t own_;
+  std::size_t total_;
+};
 
 }  // namespace
 
@@ -59,19 +88,14 @@ void AllocatorLock::Wait(AllocatorBase& allocator, Site site) {
 
 void TrimShared(Tidy tidy) {
   VisitAllocators([tidy](AllocatorBase& allocator) {
-    if (allocator.traits.thread_safe ||
-        (tidy != Tidy::kStale && allocator.AnyThreadMayUse() && LockComesFree(allocator)))
+    if (allocator.traits.thread_safe || (allocator.AnyThreadMayUse() && LockComesFree(allocator)))
       allocator.TrimAlone(tidy);
   });
-  if constexpr (kDebug) {
-    if (tidy != Tidy::kStale) hooks::DropHistory();
-  }
+  if constexpr (kDebug) hooks::DropHistory();
 }
 
 void AllocatorBase::TrimAlone(Tidy tidy) {
-  if constexpr (kDebug) {
-    if (tidy != Tidy::kStale) hooks::Drain(*this);
-  }
+  if constexpr (kDebug) hooks::Drain(*this);
   const AllocatorLock lock(*this);
   engine->Trim(tidy);
 }
@@ -84,8 +108,7 @@ STRATA_DETAIL_INLINE void* AllocatorBase::AllocOnce(std::size_t size, std::size_
 }
 
 // Its own idle memory goes first, then, unless its own limit is what refused, everybody's.
-STRATA_DETAIL_NOINLINE void* AllocatorBase::AllocAfterMakingRoom(std::size_t size, std::size_t align,
-                                                                 const Origin& origin) {
+void* AllocatorBase::MakeRoomAndAlloc(std::size_t size, std::size_t align, const Origin& origin) {
   if (level != nullptr) level->TrimAlone(Tidy::kIdle);
   TrimAlone(Tidy::kRoom);
   {
@@ -103,10 +126,42 @@ STRATA_DETAIL_NOINLINE void* AllocatorBase::AllocAfterMakingRoom(std::size_t siz
   return AllocOnce(size, align, origin);
 }
 
+// Other threads may take the room that was made before this one gets to it. That is no refusal.
+STRATA_DETAIL_NOINLINE void* AllocatorBase::AllocAfterMakingRoom(std::size_t size, std::size_t align,
+                                                                 const Origin& origin) {
+  for (unsigned round = 0; round != kMostRounds; ++round) {
+    const RoomWatch watch(account);
+    if (void* p = MakeRoomAndAlloc(size, align, origin)) return p;
+    if (HasBuffer() || !watch.OthersTookIt(size)) break;
+  }
+  return nullptr;
+}
+
 void* AllocatorBase::TryAlloc(std::size_t size, std::size_t align, Origin origin) {
   if (!IsPowerOfTwo(align) || !Accepts(size, align)) return nullptr;
   void* p = AllocOnce(size, align, origin);
+  if (!HasBuffer()) CountMiss();
   return p != nullptr ? p : AllocAfterMakingRoom(size, align, origin);
+}
+
+// Only a first attempt is watched: making room runs other code, which may use the pages that it takes.
+void* AllocatorBase::TryAllocZeroed(std::size_t size, std::size_t align, Origin origin) {
+  if (size >= kLeastZeroedByPages && !HasBuffer() && IsPowerOfTwo(align) && Accepts(size, align)) {
+    const FreshPageWatch watch;
+    if (void* p = AllocOnce(size, align, origin)) {
+      watch.Zero(p, size);
+      CountMiss();
+      return p;
+    }
+  }
+  void* p = TryAlloc(size, align, origin);
+  return p != nullptr ? std::memset(p, 0, size) : nullptr;
+}
+
+void* AllocatorBase::AllocZeroed(std::size_t size, std::size_t align, Origin origin) {
+  for (;; ReportRefusal(size, align, origin.site)) {
+    if (void* p = TryAllocZeroed(size, align, origin)) return p;
+  }
 }
 
 void* AllocatorBase::Alloc(std::size_t size, std::size_t align, Origin origin) {
@@ -139,6 +194,7 @@ void AllocatorBase::Free(void* p, Site site) {
     hooks::Free(*this, p, site);
     return;
   }
+  if (!HasBuffer()) CountMiss();
   if (MayHoldBlockAt(p)) {
     const AllocatorLock lock(*this);
     if (engine->Free(p)) return;
@@ -171,6 +227,14 @@ std::size_t AllocatorBase::UsableSize(const void* p, Site site) {
   return size != SIZE_MAX ? size : 0;
 }
 
+// A huge block's pages move to a multiple of 2 MiB, which keeps any alignment that it has up to that.
+void* AllocatorBase::Relocate(void* p, std::size_t size, std::size_t align, const Origin& origin) {
+  if (size < kMiB || align > kMiB || Address(p) % align != 0 || HasBuffer()) return nullptr;
+  if constexpr (kDebug) return hooks::Relocate(*this, p, size, origin);
+  const AllocatorLock lock(*this);
+  return engine->Relocate(p, size);
+}
+
 void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin) {
   if (!IsSaneRequest(size, align)) return nullptr;
   const auto resize = [&] {
@@ -182,9 +246,16 @@ void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::
   // The debug variant moves all but large blocks, so that a pointer kept to the old place is caught.
   const bool in_place_first = !kDebug || size >= 64 * kKiB;
   if (in_place_first && resize()) return p;
+  if (void* moved = Relocate(p, size, align, origin)) {
+    CountMiss();
+    return moved;
+  }
   void* moved = TryAlloc(size, align, origin);
   // Making room may have freed what lies beyond the block. One that shrinks can always stay.
-  if (moved == nullptr) return resize() || (size <= old_size && Address(p) % align == 0) ? p : nullptr;
+  if (moved == nullptr) {
+    if (resize() || (size <= old_size && Address(p) % align == 0)) return p;
+    return Relocate(p, size, align, origin);
+  }
   std::memcpy(moved, p, Min(old_size, size));
   if constexpr (kDebug) hooks::Inherit(*this, p, moved);
   Undo free_new([&] { Free(moved, origin.site); });  // If the handler throws at damage to the old block.

@@ -178,9 +178,7 @@ std::size_t ArenaEngine::Compact(std::size_t max_bytes) {
 }
 
 // Only a failed allocation may move objects: `Get()` is good until the arena allocates or compacts.
-void ArenaEngine::Trim(Tidy tidy) noexcept {
-  if (tidy != Tidy::kStale) static_cast<void>(Sweep(tidy == Tidy::kRoom ? SIZE_MAX : 0));
-}
+void ArenaEngine::Trim(Tidy tidy) noexcept { static_cast<void>(Sweep(tidy == Tidy::kRoom ? SIZE_MAX : 0)); }
 
 }  // namespace detail
 STRATA_DETAIL_END

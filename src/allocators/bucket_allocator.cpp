@@ -22,7 +22,8 @@ Page* BucketEngine::PageOf(const void* p) const noexcept {
 
 void* BucketEngine::Alloc(std::size_t size, std::size_t align) noexcept {
   if (IsHuge(size, align) && !owner_.HasBuffer()) return AllocHuge(owner_.account, size, align);
-  void* p = core_.AllocHeld(size, align);
+  void* p = core_.AllocAtHand(size, align);
+  if (p == nullptr) p = core_.AllocHeld(size, align);
   return p != nullptr ? p : core_.AllocFresh(size, align);
 }
 
@@ -42,6 +43,10 @@ bool BucketEngine::Resize(void* p, std::size_t size) noexcept {
   return page->kind.Get() == PageKind::kBucket ? StaysInBucket(*page, size) : core_.Resize(p, size);
 }
 
+void* BucketEngine::Relocate(void* p, std::size_t size) noexcept {
+  return !owner_.HasBuffer() ? RelocateHuge(owner_.account, FindPage(p), size) : nullptr;
+}
+
 void BucketEngine::Clear() noexcept {
   RetireAllRuns(owner_.account);
   core_.Restart();
@@ -55,9 +60,7 @@ Usage BucketEngine::Count() noexcept {
 
 bool BucketEngine::Validate() noexcept { return core_.Validate(); }
 
-void BucketEngine::Trim(Tidy tidy) noexcept {
-  if (tidy != Tidy::kStale) core_.Trim();
-}
+void BucketEngine::Trim(Tidy /*tidy*/) noexcept { core_.Trim(); }
 
 }  // namespace detail
 STRATA_DETAIL_END

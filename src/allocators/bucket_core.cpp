@@ -22,9 +22,8 @@ constinit Page g_no_bucket;
 // Field by field: the table of a buffer is closed to ASan, which would report a memset of it.
 void ResetDescriptor(Page& page, PageKind kind) noexcept {
   page.free = nullptr;
-  page.countdown.Set(0);
-  page.uncounted.Set(0);
-  page.block_size.Set(0);
+  page.cache.Set(nullptr);
+  page.ForgetBucket();
   page.kind.Set(kind);
 }
 
@@ -94,7 +93,7 @@ void BucketCore::ReleaseBucket(Page* page) noexcept {
 // 4 KiB piece, but only once the caller has had the piece's first. So a page fault falls on the caller's own
 // write, and not inside the heap, where a thread that wants to pause this one would wait for it.
 void* BucketCore::Carve(Page* page) noexcept {
-  const std::size_t size = page->block_size.Get();
+  const std::size_t size = page->BlockSize();
   const std::size_t from = page->carved;
   if (from + size > bucket_bytes_) return nullptr;
   const std::uintptr_t memory = BucketMemory(page);
@@ -106,71 +105,117 @@ void* BucketCore::Carve(Page* page) noexcept {
     *link = nullptr;
   }
   page->carved = static_cast<std::uint16_t>(at - memory);
-  page->countdown.Add(1);
+  bucket::AddUsed(page, 1);
   return Pointer(memory + from);
 }
 
+bool BucketCore::IsShared() const noexcept {
+  return cache_ != nullptr &&
+         cache_->sharing.load(std::memory_order_relaxed) != ThreadCache::Sharing::kPrivate;
+}
+
+// For assertions.
+bool BucketCore::HoldsLists() const noexcept {
+  return cache_ == nullptr || cache_->sharing.load() != ThreadCache::Sharing::kShared ||
+         HoldsLock(LockRank::kCache);
+}
+
+void BucketCore::SetThreshold(Page* page, std::int32_t threshold) const noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists() && page->kind.Get() == PageKind::kBucket && page->cache.Get() == cache_);
+  bucket::SetThreshold(page, threshold, IsShared());
+}
+
+bool BucketCore::HasRoom(const Page& page, std::int32_t live) const noexcept {
+  return static_cast<std::size_t>(live + 1) * page.BlockSize() <= bucket_bytes_;
+}
+
+// Other threads' frees come before blocks that were never used, which would touch more of the page.
+void* BucketCore::TakeFrom(Page* current) noexcept {
+  if (current->free != nullptr || bucket::TakeRemote(current)) return bucket::Pop(current);
+  return current != &g_no_bucket ? Carve(current) : nullptr;
+}
+
 // Makes a page that is in no list, and has room, current.
-void* BucketCore::Start(Page* page, std::size_t size_class) noexcept {
-  page->countdown.Add(page->uncounted.Get() + 1);
-  page->uncounted.Set(-1);
+void* BucketCore::Activate(Page* page, std::size_t size_class) noexcept {
+  STRATA_DETAIL_ASSERT(current_[size_class] == &g_no_bucket);
+  SetThreshold(page, bucket::kCurrent);
   current_[size_class] = page;
-  return page->free != nullptr ? PopFrom(page) : Carve(page);
+  return TakeFrom(page);
 }
 
 // Puts the current page of a class where it belongs.
 void BucketCore::Deactivate(std::size_t size_class) noexcept {
   Page* page = std::exchange(current_[size_class], &g_no_bucket);
   if (page == &g_no_bucket) return;
-  const std::int32_t live = page->countdown.Get() - 1;
+  const std::int32_t live = bucket::Live(*page);
   if (live == 0) {
     ReleaseBucket(page);
-  } else if (page->free != nullptr || std::size_t{page->carved} + page->block_size.Get() <= bucket_bytes_) {
-    page->countdown.Set(live);
-    page->uncounted.Set(0);
-    roomy_[size_class].PushBack(page);
-  } else {
-    page->countdown.Set(1);
-    page->uncounted.Set(static_cast<std::int16_t>(live - 1));
+    return;
   }
+  const bool roomy = HasRoom(*page, live);
+  if (roomy) roomy_[size_class].PushBack(page);
+  SetThreshold(page, roomy ? 0 : live - 1);
+  if (IsShared()) Relist(page);  // Other threads may have freed since it was counted.
 }
 
-void* BucketCore::Refill(std::size_t size_class) noexcept {
-  if (Page* page = current_[size_class]; page != &g_no_bucket) {
-    if (void* p = page->free != nullptr ? PopFrom(page) : Carve(page)) return p;
-    Deactivate(size_class);
+// Moves a page that is down to its threshold to the next list, or releases it.
+void BucketCore::Relist(Page* page) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  const std::int32_t threshold = page->threshold.Get();
+  const std::int32_t live = bucket::Live(*page);
+  if (threshold == bucket::kCurrent || live > threshold) return;
+  const std::size_t size_class = ClassOf(page->BlockSize());
+  const bool was_full = threshold != 0 && !HasRoom(*page, threshold + 1);
+  if (!was_full) (threshold != 0 ? tight_ : roomy_)[size_class].Remove(page);
+  if (live == 0) {
+    ReleaseBucket(page);
+    return;
   }
-  Page* page = roomy_[size_class].PopFront();
-  return page != nullptr ? Start(page, size_class) : nullptr;
+  const std::int32_t tight = threshold - std::clamp(threshold / 4, 1, kMostTightFrees);
+  const std::int32_t next = was_full && live > tight ? tight : 0;
+  (next != 0 ? tight_ : roomy_)[size_class].PushBack(page);
+  SetThreshold(page, next);
 }
 
 void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
-  const std::size_t small = BucketRequest(size, align);
-  if (small <= largest_bucket_) return Refill(ClassOf(small));
-  if (void* p = align <= kDefaultAlign ? PopRecent(size) : nullptr) return p;
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  if (const std::size_t small = BucketRequest(size, align); small <= largest_bucket_) {
+    const std::size_t size_class = ClassOf(small);
+    Deactivate(size_class);
+    Page* page = roomy_[size_class].PopFront();
+    return page != nullptr ? Activate(page, size_class) : nullptr;
+  }
   Block* block = nullptr;
   while ((block = variable_.Blocks().Alloc(size, align)) == nullptr && FlushRecent()) {
   }
   return block;
 }
 
-void BucketCore::Coalesce(Block* block) noexcept { variable_.Free(block); }
+void BucketCore::Coalesce(Block* block) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  variable_.Free(block);
+}
 
 bool BucketCore::FlushRecent() noexcept {
   return recent_.Flush([this](Block* block) { Coalesce(block); });
 }
 
 void* BucketCore::AllocFresh(std::size_t size, std::size_t align) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
   const std::size_t small = BucketRequest(size, align);
-  if (small > largest_bucket_) return variable_.AllocFresh(size, align);
-  Page* page = TakeBucket();
-  if (page == nullptr) {
-    page = tight_[ClassOf(small)].PopFront();
-    return page != nullptr ? Start(page, ClassOf(small)) : variable_.Blocks().Alloc(size, align);
+  if (small > largest_bucket_) {
+    Block* block = variable_.AllocFresh(size, align);
+    return block != nullptr ? block : variable_.Blocks().AllocThoroughly(size, align);
   }
-  page->block_size.Set(static_cast<std::uint16_t>(SizeOfClass(ClassOf(small))));
-  page->carved = 0;
-  return Start(page, ClassOf(small));
+  const std::size_t size_class = ClassOf(small);
+  Page* page = TakeBucket();
+  if (page != nullptr) {
+    page->grains.Set(static_cast<std::uint8_t>(SizeOfClass(size_class) / 16));
+    page->carved = 0;
+  } else {
+    page = tight_[size_class].PopFront();
+  }
+  return page != nullptr ? Activate(page, size_class) : variable_.Blocks().AllocThoroughly(size, align);
 }
 
 void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept {
@@ -180,40 +225,29 @@ void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t ali
   if (page == nullptr) page = other.tight_[ClassOf(small)].PopFront();
   if (page == nullptr) return nullptr;
   page->cache.Set(cache_);
-  return Start(page, ClassOf(small));
+  return Activate(page, ClassOf(small));
 }
 
 bool BucketCore::Free(Page* page, void* p) noexcept {
-  if (page->kind.Get() != PageKind::kBucket) {
-    Block* block = variable_.LiveBlock(p);
-    return block != nullptr && FreeVariable(block);
-  }
-  if (Push(page, p)) return true;
-  if (page->uncounted.Get() < 0) return false;  // The current page, and it has no live block.
-  Relist(page, p);
+  if (page->kind.Get() == PageKind::kBucket) return FreeInBucket(page, p);
+  Block* block = variable_.LiveBlock(p);
+  return block != nullptr && FreeVariable(block, [this](Block* displaced) { Coalesce(displaced); });
+}
+
+bool BucketCore::FreeInBucket(Page* page, void* p) noexcept {
+  if (bucket::Live(*page) <= 0) return false;
+  bucket::PushAnyway(page, p, page->used.load(std::memory_order_relaxed) - 1);
+  Relist(page);
   return true;
 }
 
-// Frees the block that runs a page's countdown down.
-void BucketCore::Relist(Page* page, void* freed) noexcept {
-  const std::size_t size_class = ClassOf(page->block_size.Get());
-  const std::int32_t live = page->uncounted.Get();
-  if (live == 0) {
-    roomy_[size_class].Remove(page);
-    ReleaseBucket(page);
-    return;
-  }
-  const bool was_full = page->free == nullptr;
-  page->free = ::new (freed) FreeNode{page->free};
-  if (!was_full) tight_[size_class].Remove(page);
-  const std::int32_t countdown = was_full ? std::clamp(live / 4, 1, kMostTightFrees) : live;
-  page->countdown.Set(countdown);
-  page->uncounted.Set(static_cast<std::int16_t>(live - countdown));
-  (was_full ? tight_ : roomy_)[size_class].PushBack(page);
+void BucketCore::FreeRemotely(Page* page, void* p) noexcept {
+  bucket::PushRemoteAnyway(page, p);
+  Relist(page);
 }
 
 std::size_t BucketCore::SizeOf(const Page* page, const void* p) const noexcept {
-  if (page->kind.Get() == PageKind::kBucket) return page->block_size.Get();
+  if (page->kind.Get() == PageKind::kBucket) return page->BlockSize();
   const Block* block = variable_.LiveBlock(p);
   return block != nullptr ? block->Usable() : 0;
 }
@@ -223,9 +257,31 @@ bool BucketCore::Resize(void* p, std::size_t size) noexcept {
 }
 
 void BucketCore::Trim() noexcept {
-  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) Deactivate(size_class);
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
+    Deactivate(size_class);
+    if (!IsShared()) continue;
+    // Frees that raced may have emptied a page unnoticed.
+    for (const List<Page>* list : {&tight_[size_class], &roomy_[size_class]}) {
+      for (Page* page = list->Front(); page != nullptr;) Relist(std::exchange(page, page->links.next));
+    }
+  }
   FlushRecent();
   variable_.Trim();
+}
+
+bool BucketCore::TrimSome(Allowance& allowance) noexcept {
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
+    if (current_[size_class] == &g_no_bucket) continue;
+    if (!allowance) return false;
+    allowance.Spend(1);
+    Deactivate(size_class);
+  }
+  if (!allowance) return false;
+  recent_.Flush([&](Block* block) {
+    allowance.Spend(1);
+    Coalesce(block);
+  });
+  return variable_.TrimSome(allowance);
 }
 
 Usage BucketCore::Count() noexcept {
@@ -237,24 +293,33 @@ Usage BucketCore::Count() noexcept {
     if (table_[i].kind.Get() != PageKind::kBucket) continue;
     // The page counts as one variable block, whose place its own blocks take.
     const std::size_t live = LiveBlocks(table_[i]);
-    usage.bytes += live * table_[i].block_size.Get();
+    usage.bytes += live * table_[i].BlockSize();
     usage.blocks = Excess(usage.blocks, 1) + live;
   }
   return usage;
 }
 
+// Other threads may be adding to the remote list, but what one reading of the word leads to stays as it is.
 bool BucketCore::BucketIsSound(const Page& page) const noexcept {
-  const std::size_t size = page.block_size.Get();
+  const std::size_t size = page.BlockSize();
   if (size == 0 || size > largest_bucket_ || SizeOfClass(ClassOf(size)) != size) return false;
-  if (page.carved > bucket_bytes_ || page.carved % size != 0 || page.countdown.Get() < 1) return false;
-  const std::size_t carved = page.carved / size;
-  std::size_t free = 0;
-  for (const FreeNode* node = page.free; node != nullptr; node = node->next) {
-    const std::size_t offset = Address(node) - BucketMemory(&page);
-    if (++free > carved || offset >= page.carved || offset % size != 0) return false;
-  }
-  const bool current = current_[ClassOf(size)] == &page;
-  return free + LiveBlocks(page) == carved && current == (page.uncounted.Get() < 0);
+  if (page.carved > bucket_bytes_ || page.carved % size != 0) return false;
+  const auto carved = static_cast<std::int32_t>(page.carved / size);
+  const auto length = [&](const FreeNode* node) {
+    std::int32_t count = 0;
+    for (; node != nullptr; node = node->next) {
+      const std::size_t offset = Address(node) - BucketMemory(&page);
+      if (++count > carved || offset >= page.carved || offset % size != 0) return -1;
+    }
+    return count;
+  };
+  const std::int32_t word = page.remote.load(std::memory_order_acquire);
+  const std::int32_t own = length(page.free);
+  const std::int32_t remote = length(bucket::HeadOf(word, BucketMemory(&page)));
+  const std::int32_t used = page.used.load(std::memory_order_relaxed);
+  return own >= 0 && own + used == carved && remote >= 0 && remote <= used &&
+         remote == bucket::FloorOf(word) - page.threshold.Get() &&
+         (current_[ClassOf(size)] == &page) == (page.threshold.Get() == bucket::kCurrent);
 }
 
 bool BucketCore::Validate() noexcept {
@@ -263,7 +328,8 @@ bool BucketCore::Validate() noexcept {
   const auto check = [&](Page& page) {
     if (page.kind.Get() != PageKind::kBucket || (table_ == nullptr && page.cache.Get() != cache_)) return;
     sound = sound && BucketIsSound(page);
-    listed += page.uncounted.Get() == 0 || (page.uncounted.Get() > 0 && page.free != nullptr) ? 1U : 0U;
+    const std::int32_t threshold = page.threshold.Get();
+    listed += threshold == 0 || (threshold > 0 && HasRoom(page, threshold + 1)) ? 1U : 0U;
   };
   for (std::size_t i = 0; i != table_size_; ++i) check(table_[i]);
   VisitRuns(owner_.account, check);
@@ -271,8 +337,8 @@ bool BucketCore::Validate() noexcept {
     for (const bool tight : {false, true}) {
       for (const Page* page = (tight ? tight_ : roomy_)[size_class].Front(); sound && page != nullptr;
            page = page->links.next) {
-        sound = listed-- != 0 && (page->uncounted.Get() > 0) == tight &&
-                page->block_size.Get() == SizeOfClass(size_class);
+        sound = listed-- != 0 && (page->threshold.Get() > 0) == tight &&
+                page->BlockSize() == SizeOfClass(size_class);
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "strata/allocators/detail/bump_core.hpp"
 
+#include "pages/page_lock.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -35,29 +36,31 @@ void BumpCore::Enter(Page* chunk, std::uintptr_t top, std::size_t position) noex
   bias_.Set(position - top);
 }
 
-void* BumpCore::Alloc(std::size_t size, std::size_t align) noexcept {
+void* BumpCore::Alloc(std::size_t size, std::size_t align, std::size_t* unprepared) noexcept {
   const auto padding = [&] { return (0 - window_.top.Get()) & (align - 1); };
-  if (padding() + size > end_ - window_.top.Get() && !Grow(size, align)) return nullptr;
+  if (padding() + size > end_ - window_.top.Get() && !Grow(size, align, unprepared)) return nullptr;
   const std::uintptr_t start = window_.top.Get() + padding();
   window_.top.Set(start + size);
   return Pointer(start);
 }
 
-bool BumpCore::Grow(std::size_t size, std::size_t align) noexcept {
+bool BumpCore::Grow(std::size_t size, std::size_t align, std::size_t* unprepared) noexcept {
   if (buffer_.data() != nullptr) return false;
+  RetireSpent();
   const std::size_t position = Position();
   const std::size_t wanted =
       PagesFor(Clamp(Max(position / 2, Excess(last_use_, position)), kLeastGrowth, kMostGrowth));
   if (chunk_ != nullptr) {
     const std::uintptr_t top = window_.top.Get();
     const std::size_t missing = ((0 - top) & (align - 1)) + size - (end_ - top);
-    if (ExtendRun(account_, chunk_, PagesFor(missing), wanted)) {
+    if (ExtendRun(account_, chunk_, PagesFor(missing), wanted, unprepared)) {
       SetEnd(begin_ + chunk_->Bytes());
       return true;
     }
+    if (unprepared != nullptr && *unprepared != 0) return false;
     Trim();
   }
-  Page* chunk = TakeChunk(account_, PagesFor(size), wanted, nullptr, align);
+  Page* chunk = TakeChunk(account_, PagesFor(size), wanted, nullptr, align, unprepared);
   if (chunk == nullptr) return false;
   if (chunk_ != nullptr) chunk_->free = Pointer<FreeNode>(window_.top.Get());
   chunk->links.next = chunk_;
@@ -79,18 +82,34 @@ bool BumpCore::TakeBack(Window& window) noexcept {
   return true;
 }
 
-bool BumpCore::IsAbove(const void* p, std::size_t position) const noexcept {
+template <std::predicate<std::uintptr_t, std::uintptr_t> F>
+bool BumpCore::AnyRangeAbove(std::size_t position, F test) const noexcept {
   std::uintptr_t begin = begin_;
   std::uintptr_t top = window_.top.Get();
-  std::size_t top_position = Position();
-  for (const Page* chunk = chunk_;;) {
-    if (Address(p) >= begin && Address(p) < top) return top_position - (top - Address(p)) >= position;
+  std::size_t above = Excess(Position(), position);
+  for (const Page* chunk = chunk_; above != 0;) {
+    const std::size_t here = Min(above, top - begin);
+    if (test(top - here, top)) return true;
+    above -= here;
     chunk = chunk != nullptr ? chunk->links.next : nullptr;
-    if (chunk == nullptr) return false;
-    top_position -= top - begin;
+    if (chunk == nullptr) break;
     begin = MemoryOf(chunk);
     top = Address(chunk->free);
   }
+  return false;
+}
+
+bool BumpCore::IsAbove(const void* p, std::size_t position) const noexcept {
+  return AnyRangeAbove(
+      position, [p](std::uintptr_t begin, std::uintptr_t end) { return Address(p) - begin < end - begin; });
+}
+
+AllocatorBase* BumpCore::SearchAbove(std::size_t position, RangeSearch search) const noexcept {
+  AllocatorBase* found = nullptr;
+  AnyRangeAbove(position, [&](std::uintptr_t begin, std::uintptr_t end) {
+    return (found = search(begin, end)) != nullptr;
+  });
+  return found;
 }
 
 // The first chunk stays, so that a stack that is used as scratch space takes no pages each time.
@@ -106,10 +125,32 @@ void BumpCore::Rewind(std::size_t position) noexcept {
   if (chunk_ != nullptr && end_ - window_.top.Get() > 2 * keep) KeepAboveTop(keep);
 }
 
-void BumpCore::Clear() noexcept {
+// Growing retires what is spent, so there is never a chain of each kind.
+void BumpCore::Spend() noexcept {
+  STRATA_DETAIL_ASSERT(chunk_ == nullptr || spent_ == nullptr);
   last_use_ = Position();
-  while (chunk_ != nullptr) RetireRun(account_, std::exchange(chunk_, chunk_->links.next));
+  if (chunk_ != nullptr) spent_ = chunk_;
   Enter(nullptr, Address(buffer_.data()), 0);
+}
+
+void BumpCore::RetireSpent() noexcept {
+  while (spent_ != nullptr) RetireRun(account_, std::exchange(spent_, spent_->links.next));
+}
+
+void BumpCore::Clear() noexcept {
+  Spend();
+  RetireSpent();
+}
+
+// The debug variant refills a reserve as it retires, which takes pages.
+void BumpCore::ClearWithoutWaiting() noexcept {
+  if constexpr (kDebug) return Clear();
+  Spend();
+  while (spent_ != nullptr) {
+    const TryPageLock lock;
+    if (!lock) return;
+    RetireRun(account_, std::exchange(spent_, spent_->links.next));
+  }
 }
 
 void BumpCore::KeepAboveTop(std::size_t bytes) noexcept {
@@ -125,6 +166,7 @@ void BumpCore::KeepAboveTop(std::size_t bytes) noexcept {
 }
 
 void BumpCore::Trim() noexcept {
+  RetireSpent();
   if (chunk_ != nullptr) KeepAboveTop(0);
 }
 

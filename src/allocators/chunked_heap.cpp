@@ -97,6 +97,7 @@ void ChunkedHeap<Index>::Trim() noexcept {
   Index& index = blocks_.FreeBlocks();
   FreeNode* passed = nullptr;
   while (Block* hole = index.Find(kCandidate)) {
+    CountStep();
     if (ReleasePagesOf(hole).done) continue;
     index.Remove(hole);
     passed = ::new (hole) FreeNode{passed};
@@ -105,6 +106,27 @@ void ChunkedHeap<Index>::Trim() noexcept {
     Block* hole = Block::At(Address(std::exchange(passed, passed->next)));
     index.Insert(hole, hole->Size());
   }
+}
+
+template <FreeIndex Index>
+bool ChunkedHeap<Index>::TrimSome(Allowance& allowance) noexcept {
+  constexpr std::size_t kCostOfHole = 8;
+  constexpr std::size_t kSure = 2 * kPageSize + 4 * Index::kMinBlock;
+  if (owner_.HasBuffer()) return true;
+  if (Block* first = newest_ != nullptr ? Block::At(MemoryOf(newest_) + blocks_.kSpanOverhead) : nullptr;
+      first != nullptr && first->Has(Block::kFree) && first->Next()->IsEnd()) {
+    ReleasePagesOf(first);
+  }
+  Index& index = blocks_.FreeBlocks();
+  // No chunk is much longer, and each halving that finds nothing costs a lookup in the bins.
+  for (std::size_t size = kLongestChunk << kPageShift; size > kSure / 2; size /= 2) {
+    for (; Block* hole = index.Find(Max(size, kSure)); allowance.Spend(kCostOfHole)) {
+      if (!allowance) return false;
+      CountStep();
+      ReleasePagesOf(hole);
+    }
+  }
+  return true;
 }
 
 template <FreeIndex Index>

@@ -99,8 +99,8 @@ bool FixedEngine::Validate() noexcept {
   return free + live_.Get() == carved_ && carved_ <= shape_.count && next_ <= end_;
 }
 
-void FixedEngine::Trim(Tidy tidy) noexcept {
-  if (tidy != Tidy::kStale && live_.Get() == 0 && newest_ != nullptr) Clear();
+void FixedEngine::Trim(Tidy /*tidy*/) noexcept {
+  if (live_.Get() == 0 && newest_ != nullptr) Clear();
 }
 
 std::size_t FixedEngine::MaxSize() const noexcept { return shape_.size; }

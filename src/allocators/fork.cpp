@@ -1,6 +1,7 @@
 // Holding the whole library still across a fork, so that the child finds no lock taken and nothing half done.
 #include <initializer_list>
 
+#include "allocators/cache_registry.hpp"
 #include "core/lists.hpp"
 #include "core/named_budgets.hpp"
 #include "pages/os.hpp"
@@ -61,6 +62,7 @@ void BeforeFork() noexcept {
     }
     hooks::FreezeShared();
   }
+  g_caches_lock.Lock();
   FreezeThreads();
   FreezeNamedBudgets();
   FreezeBookkeeping();
@@ -68,10 +70,11 @@ void BeforeFork() noexcept {
 }
 
 void AfterFork(bool in_child) noexcept {
-  ThawPages();
+  ThawPages(in_child);
   ThawBookkeeping();
   ThawNamedBudgets();
   ThawThreads();
+  g_caches_lock.Unlock();
   if constexpr (kDebug) {
     hooks::ThawShared();
     ForEachFrozen([](AllocatorBase& allocator) { hooks::Thaw(allocator); });

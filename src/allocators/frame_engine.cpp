@@ -1,6 +1,7 @@
 #include "strata/allocators/detail/frame_engine.hpp"
 
 #include "core/system.hpp"
+#include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -18,7 +19,7 @@ std::span<std::byte> Half(std::span<std::byte> buffer, bool two, bool second) no
 }  // namespace
 
 FrameEngine::FrameEngine(AllocatorBase& owner, bool two_generations) noexcept
-    : caches_(owner.id),
+    : caches_(*this, owner.id),
       owner_(owner),
       window_bytes_(Half(owner.buffer, two_generations, false).size() / 512),
       generations_{{owner.account, Half(owner.buffer, two_generations, false)},
@@ -29,12 +30,25 @@ void* FrameEngine::Alloc(std::size_t size, std::size_t align) noexcept {
   if (lane == nullptr) lane = caches_.Bind([]() -> ThreadCache* { return NewBookkeeping<Lane>(); });
   if (void* p = lane != nullptr ? WindowOf(*lane).Bump(size, align) : nullptr) return p;
 
+  // Every thread needs the lock, so the OS is asked without it. Only a request that keeps failing holds on.
+  for (int tries = 0; tries != 4; ++tries) {
+    std::size_t unprepared = 0;
+    void* p = AllocLocked(static_cast<Lane*>(lane), size, align, &unprepared);
+    if (p != nullptr || unprepared == 0) return p;
+    if (!PreparePages(unprepared, align)) break;
+  }
+  return AllocLocked(static_cast<Lane*>(lane), size, align, nullptr);
+}
+
+void* FrameEngine::AllocLocked(Lane* lane, std::size_t size, std::size_t align,
+                               std::size_t* unprepared) noexcept {
   const Hold hold(caches_.lock);
   Generation& generation = generations_[current_];
-  if (lane == nullptr) return generation.core.Alloc(size, align);
-  Window& window = WindowOf(*lane);
+  if (lane == nullptr) return generation.core.Alloc(size, align, unprepared);
+  if (!std::exchange(lane->open, true)) lane->next_open = std::exchange(open_lanes_, lane);
+  Window& window = lane->window;
   static_cast<void>(generation.core.TakeBack(window));
-  void* p = generation.core.Alloc(size, align);
+  void* p = generation.core.Alloc(size, align, unprepared);
 
   // Windows are small against a budget, so that what other threads hold cannot be most of it.
   const std::size_t budget = owner_.account.budget.Get();
@@ -75,21 +89,28 @@ void FrameEngine::Finalize() noexcept {
 }
 
 void FrameEngine::CloseWindows() noexcept {
-  caches_.Visit([this](ThreadCache& lane) {
-    Window& window = WindowOf(lane);
-    static_cast<void>(generations_[current_].core.TakeBack(window));
-    generations_[current_].unused += window.Room();
-    window.top.Set(0);
-    window.limit.Set(0);
-  });
+  while (open_lanes_ != nullptr) {
+    CountStep();
+    Lane& lane = *std::exchange(open_lanes_, open_lanes_->next_open);
+    static_cast<void>(generations_[current_].core.TakeBack(lane.window));
+    generations_[current_].unused += lane.window.Room();
+    lane.window.top.Set(0);
+    lane.window.limit.Set(0);
+    lane.open = false;
+  }
+}
+
+void FrameEngine::Clear(Generation& generation) noexcept {
+  never_waits_ ? generation.core.ClearWithoutWaiting() : generation.core.Clear();
+  generation.unused = 0;
 }
 
 void FrameEngine::Swap() {
   Generation& older = generations_[1 - current_];
   Finalize(older);
-  owner_.CloseGuests([&](const void* p) {
+  owner_.CloseGuests([&](RangeSearch search) {
     const Hold hold(caches_.lock);  // Another thread may trim.
-    return older.core.IsAbove(p, 0);
+    return older.core.SearchAbove(0, search);
   });
   if constexpr (kDebug) {
     hooks::InspectRange(owner_, 0, older_blocks_);
@@ -100,8 +121,7 @@ void FrameEngine::Swap() {
   CloseWindows();
   // What the finished frame did not use is no longer of use to it, and may be to the next.
   if (owner_.account.budget.Get() != 0) generations_[current_].core.Trim();
-  older.core.Clear();
-  older.unused = 0;
+  Clear(older);
   current_ = 1 - current_;
 }
 
@@ -109,8 +129,7 @@ void FrameEngine::Clear() noexcept {
   const Hold hold(caches_.lock);
   CloseWindows();
   for (Generation& generation : generations_) {
-    generation.core.Clear();
-    generation.unused = 0;
+    Clear(generation);
     generation.newest = nullptr;
   }
   older_blocks_ = 0;
@@ -138,8 +157,7 @@ bool FrameEngine::Validate() noexcept {
   return sound;
 }
 
-void FrameEngine::Trim(Tidy tidy) noexcept {
-  if (tidy == Tidy::kStale) return;
+void FrameEngine::Trim(Tidy /*tidy*/) noexcept {
   const Hold hold(caches_.lock);
   for (Generation& generation : generations_) generation.core.Trim();
 }
@@ -148,10 +166,13 @@ void FrameEngine::Destroy() noexcept {
   caches_.Visit([](ThreadCache& lane) { DeleteBookkeeping(static_cast<Lane*>(&lane)); });
 }
 
-void FrameEngine::LeaveThread(ThreadState* thread) noexcept {
+void FrameEngine::Orphaned(ThreadCache& cache) noexcept {
+  static_cast<void>(generations_[current_].core.TakeBack(WindowOf(cache)));
+}
+
+void FrameEngine::Detach() noexcept {
   const Hold hold(caches_.lock);
-  if (ThreadCache* lane = caches_.Leave(thread))
-    static_cast<void>(generations_[current_].core.TakeBack(WindowOf(*lane)));
+  caches_.Detach();
 }
 
 void FrameEngine::Freeze() noexcept { caches_.lock.Lock(); }

@@ -1,6 +1,8 @@
 #include "strata/allocators/heap.hpp"
 
 #include "allocators/bucket_pages.hpp"
+#include "allocators/cache_registry.hpp"
+#include "allocators/housekeeping.hpp"
 #include "allocators/huge_blocks.hpp"
 #include "core/system.hpp"
 
@@ -21,45 +23,60 @@ Options Heap::WithoutBuffer(Options options) {
 namespace detail {
 namespace {
 
-constexpr std::size_t kOrphansPerMiss = 4;
-constexpr std::size_t kMailPerOrphan = 1024;
-constexpr std::size_t kMailPerTidy = 16384;
+using Sharing = ThreadCache::Sharing;
+
+constexpr std::size_t kRestingPerMiss = 4;
+constexpr std::size_t kInboxPerResting = 32;
 
 HeapCache& AsHeapCache(ThreadCache& cache) noexcept { return static_cast<HeapCache&>(cache); }
 
 // The cache that owns a bucket or a chunk; null in a huge block.
 HeapCache* CacheOf(const Page* page) noexcept { return static_cast<HeapCache*>(page->cache.Get()); }
 
-Usage CountMail(Inbox& inbox) noexcept {
-  Usage usage;
-  const Hold hold(inbox.lock);
-  for (const FreeNode* node : {inbox.taken.Get(), inbox.arrived.load(std::memory_order_acquire)}) {
-    for (; node != nullptr; node = node->next) {
-      const Page* page = FindPage(node);
-      const bool small = page->kind.Get() == PageKind::kBucket;
-      usage = {usage.bytes + (small ? page->block_size.Get() : Block::At(Address(node))->Size()),
-               usage.blocks + 1};
-    }
-  }
-  return usage;
+// The caller holds the locks of `resting` and of their list.
+void* AllocFrom(HeapCache& resting, HeapCache& taker, std::size_t size, std::size_t align) noexcept {
+  if (Allowance allowance(kInboxPerResting); resting.HasInbox()) resting.EmptyInbox(allowance);
+  if (!resting.core.MayServe(size, align)) return nullptr;
+  // Another thread may be about to add to a bucket's remote list, and has looked only at the old cache.
+  if (resting.sharing.load() != Sharing::kPrivate && BucketRequest(size, align) <= kLargestBucket)
+    taker.Share();
+  const HeapCache::OwnerLock hold(taker);
+  return taker.core.AllocFrom(resting.core, size, align);
 }
 
 }  // namespace
 
-HeapEngine::HeapEngine(AllocatorBase& owner) noexcept : owner_(owner), caches_(owner.id) {}
+HeapEngine::HeapEngine(AllocatorBase& owner) noexcept : owner_(owner), caches_(*this, owner.id) {}
+
+// Without a fence, no other thread could end a cache's privacy.
+ThreadCache* HeapEngine::Bind() noexcept {
+  ThreadCache* cache = caches_.Bind([this]() -> ThreadCache* {
+    auto* made = NewBookkeeping<HeapCache>(owner_);
+    if (made != nullptr && (ThisThread()->receives_frees.Get() || !CanFenceThreads())) made->Share();
+    return made;
+  });
+  if (cache != nullptr) WatchCache(AsHeapCache(*cache));
+  return cache;
+}
+
+// Before the heap reaches a new peak, this thread gives up some of the pages that it is not using. A small
+// rise is let pass: else the trim itself would keep the peak low enough to be needed on every such request.
+void* HeapEngine::AllocHugeBlock(std::size_t size, std::size_t align) noexcept {
+  ThreadCache* cache = caches_.Cached(ThisThread());
+  if (cache != nullptr && owner_.account.committed.Get() + size / 2 > owner_.account.peak.Get()) {
+    const Busy busy(ThisThread());
+    if (busy.MayUse(cache)) {
+      const HeapCache::OwnerLock hold(AsHeapCache(*cache));
+      Allowance allowance(2 * Allowance::kOneCall);
+      AsHeapCache(*cache).Tidy(allowance);
+    }
+  }
+  return AllocHuge(owner_.account, size, align);
+}
 
 void* HeapEngine::Alloc(std::size_t size, std::size_t align) noexcept {
-  if (IsHuge(size, align)) {
-    // Before the heap reaches a new peak, this thread gives up the pages that it is not using. A small rise
-    // is let pass: else the trim itself would keep the peak low enough to be needed on every such request.
-    ThreadCache* cache = caches_.Cached(ThisThread());
-    if (cache != nullptr && owner_.account.committed.Get() + size / 2 > owner_.account.peak.Get()) {
-      const Busy busy(ThisThread());
-      if (busy.MayUse(cache)) AsHeapCache(*cache).core.Trim();
-    }
-    return AllocHuge(owner_.account, size, align);
-  }
-  // A closed gate means that the lock is held, so binding again waits for it to open.
+  if (IsHuge(size, align)) return AllocHugeBlock(size, align);
+  // Binding opens a closed gate, once whoever has paused the cache lets go of the lock.
   for (ThreadCache* cache = caches_.Cached(ThisThread());;) {
     bool refused = false;
     if (cache != nullptr) {
@@ -68,11 +85,13 @@ void* HeapEngine::Alloc(std::size_t size, std::size_t align) noexcept {
       if (void* p = refused ? AsHeapCache(*cache).Alloc(size, align) : nullptr) return p;
     }
     if (refused) {
-      // With no page to be had, it is worth waiting for the lock and asking every orphan.
+      // With no page to be had, it is worth waiting for the lock and asking every resting cache.
       const Hold hold(caches_.lock);
-      return SearchOrphans(AsHeapCache(*cache), size, align, SIZE_MAX);
+      caches_.Wake(*cache);
+      WatchCache(AsHeapCache(*cache));
+      return SearchResting(AsHeapCache(*cache), size, align, true);
     }
-    cache = caches_.Bind([this]() -> ThreadCache* { return NewBookkeeping<HeapCache>(*this, owner_); });
+    cache = Bind();
     if (cache == nullptr) {
       owner_.account.refusal.Set(Refusal::kSystem);
       return nullptr;
@@ -80,27 +99,31 @@ void* HeapEngine::Alloc(std::size_t size, std::size_t align) noexcept {
   }
 }
 
-void* HeapEngine::AllocFromOrphans(HeapCache& taker, std::size_t size, std::size_t align) noexcept {
-  if (!caches_.has_orphans.Get() || !caches_.lock.TryLock()) return nullptr;
-  void* p = SearchOrphans(taker, size, align, kOrphansPerMiss);
+void* HeapEngine::AllocFromResting(HeapCache& taker, std::size_t size, std::size_t align) noexcept {
+  if (!caches_.lock.TryLock()) return nullptr;
+  void* p = SearchResting(taker, size, align, false);
   caches_.lock.Unlock();
   return p;
 }
 
-// An orphan that has nothing to give goes to the back, so each gets its turn.
-void* HeapEngine::SearchOrphans(HeapCache& taker, std::size_t size, std::size_t align,
-                                std::size_t most) noexcept {
-  void* p = nullptr;
-  const ThreadCache* last = caches_.orphans.Back();
-  for (std::size_t tries = 0; last != nullptr && tries != most; ++tries) {
-    HeapCache& orphan = AsHeapCache(*caches_.orphans.Front());
-    if (orphan.HasMail()) orphan.ReadMail(kMailPerOrphan);
-    p = taker.core.AllocFrom(orphan.core, size, align);
-    if (p != nullptr) break;
-    caches_.orphans.PushBack(caches_.orphans.PopFront());
-    if (&orphan == last) break;
+// A cache that has nothing to give goes to the back, so each gets its turn.
+void* HeapEngine::SearchResting(HeapCache& taker, std::size_t size, std::size_t align,
+                                bool thorough) noexcept {
+  for (List<ThreadCache>* list : {&caches_.orphans, &caches_.parked}) {
+    const ThreadCache* last = list->Back();
+    for (std::size_t tries = 0; last != nullptr && (thorough || tries != kRestingPerMiss); ++tries) {
+      HeapCache& resting = AsHeapCache(*list->Front());
+      if (thorough) resting.lock.Lock();
+      if (thorough || resting.lock.TryLock()) {
+        void* p = AllocFrom(resting, taker, size, align);
+        resting.lock.Unlock();
+        if (p != nullptr) return p;
+      }
+      list->PushBack(list->PopFront());
+      if (&resting == last) break;
+    }
   }
-  return p;
+  return nullptr;
 }
 
 bool HeapEngine::Free(void* p) noexcept {
@@ -120,34 +143,43 @@ bool HeapEngine::Resize(void* p, std::size_t size) noexcept {
   if (cache == nullptr) return ResizeHuge(owner_.account, page, size);
   if (page->kind.Get() == PageKind::kBucket) return StaysInBucket(*page, size);
   const Busy busy(ThisThread());
-  if (busy.MayUse(cache)) return cache->core.Resize(p, size);
+  if (busy.MayUse(cache)) {
+    const HeapCache::OwnerLock hold(*cache);
+    return cache->core.Resize(p, size);
+  }
   const std::size_t usable = cache->core.SizeOf(page, p);
   return size <= usable && size > usable / 2;
 }
 
-// No thread is allocating or freeing, so only the lock is needed: others may exit, trim or count.
+void* HeapEngine::Relocate(void* p, std::size_t size) noexcept {
+  return RelocateHuge(owner_.account, FindPage(p), size);
+}
+
+// No thread is allocating or freeing, so only the lock is needed: others may exit, trim, count or keep house.
 void HeapEngine::Clear() noexcept {
   const Hold hold(caches_.lock);
   caches_.Visit([](ThreadCache& each) {
     HeapCache& cache = AsHeapCache(each);
     cache.inbox.arrived.store(nullptr, std::memory_order_relaxed);
     cache.inbox.taken.Set(nullptr);
+    cache.inbox.bytes.store(0, std::memory_order_relaxed);
+    cache.inbox.blocks.store(0, std::memory_order_relaxed);
     cache.core.Restart();
   });
   RetireAllRuns(owner_.account);
 }
 
 Usage HeapEngine::Count() noexcept {
-  const Hold hold(caches_.lock);
   Usage usage = CountPages(owner_.account);
-  Usage mail;
-  caches_.Visit([&](ThreadCache& cache) {
-    const Usage held = AsHeapCache(cache).core.Count();
-    const Usage posted = CountMail(AsHeapCache(cache).inbox);
+  Usage posted;
+  const Hold hold(caches_.lock);
+  caches_.Visit([&](ThreadCache& each) {
+    HeapCache& cache = AsHeapCache(each);
+    const Usage held = cache.core.Count();
     usage = {usage.bytes + held.bytes, usage.blocks + held.blocks};
-    mail = {mail.bytes + posted.bytes, mail.blocks + posted.blocks};
+    posted = {posted.bytes + cache.inbox.bytes.load(), posted.blocks + cache.inbox.blocks.load()};
   });
-  return {Excess(usage.bytes, mail.bytes), Excess(usage.blocks, mail.blocks)};
+  return {Excess(usage.bytes, posted.bytes), Excess(usage.blocks, posted.blocks)};
 }
 
 bool HeapEngine::Validate() noexcept {
@@ -160,25 +192,18 @@ bool HeapEngine::Validate() noexcept {
   return sound;
 }
 
-void HeapEngine::Trim(Tidy tidy) noexcept {
-  const bool stale_only = tidy == Tidy::kStale;
+void HeapEngine::Trim(Tidy /*tidy*/) noexcept {
   const Hold hold(caches_.lock);
-  caches_.Pause([stale_only](ThreadCache& each) {
-    HeapCache& cache = AsHeapCache(each);
-    if (!stale_only) return true;
-    const bool neglected = cache.HasMail() && cache.inbox.unread.Get();
-    cache.inbox.unread.Set(true);
-    return neglected;
-  });
-  // Orphans come last and may forward mail, so a thorough trim reads twice.
-  for (int round = stale_only ? 1 : 0; round != 2; ++round) {
-    caches_.Visit([&](ThreadCache& each) {
+  caches_.Pause();
+  // One inbox may forward to another, so all are emptied twice.
+  for (const bool last_round : {false, true}) {
+    caches_.Visit([last_round](ThreadCache& each) {
       HeapCache& cache = AsHeapCache(each);
       if (!CacheList::IsPaused(cache)) return;
-      const bool read = cache.HasMail() && cache.ReadMail(stale_only ? kMailPerTidy : SIZE_MAX);
-      if (stale_only) cache.inbox.unread.Set(true);
-      // The last blocks of a stale inbox would otherwise stay as recent ones, and hold their whole chunks.
-      if (stale_only ? read && !cache.HasMail() : round == 1) cache.core.Trim();
+      const Hold hold_cache(cache.lock);
+      Allowance all = Allowance::Unlimited();
+      cache.EmptyInbox(all);
+      if (last_round) cache.core.Trim();
     });
   }
   caches_.Resume();
@@ -188,23 +213,28 @@ void HeapEngine::Destroy() noexcept {
   caches_.Visit([](ThreadCache& cache) { DeleteBookkeeping(&AsHeapCache(cache)); });
 }
 
-void HeapEngine::LeaveThread(ThreadState* thread) noexcept {
+// Housekeeping does the rest.
+void HeapEngine::Orphaned(ThreadCache& cache) noexcept {
+  HeapCache& orphan = AsHeapCache(cache);
+  Allowance allowance(4 * Allowance::kOneCall);
+  const Hold hold(orphan.lock);
+  if (!orphan.Tidy(allowance)) WatchCache(orphan);
+}
+
+void HeapEngine::Detach() noexcept {
   const Hold hold(caches_.lock);
-  ThreadCache* cache = caches_.Leave(thread);
-  if (cache == nullptr) return;
-  AsHeapCache(*cache).ReadMail(SIZE_MAX);
-  AsHeapCache(*cache).core.Trim();
+  caches_.Detach();
+  caches_.Visit([](ThreadCache& cache) { StopWatching(AsHeapCache(cache)); });
 }
 
 void HeapEngine::Freeze() noexcept {
   caches_.lock.Lock();
-  caches_.Pause([](ThreadCache& /*cache*/) { return true; });
-  // A thread that could not be paused must not be reading its inbox either: a fork's child will count that.
-  caches_.Visit([](ThreadCache& cache) { AsHeapCache(cache).inbox.lock.Lock(); });
+  caches_.Pause();
+  caches_.Visit([](ThreadCache& cache) { AsHeapCache(cache).lock.Lock(); });
 }
 
 void HeapEngine::Thaw() noexcept {
-  caches_.Visit([](ThreadCache& cache) { AsHeapCache(cache).inbox.lock.Unlock(); });
+  caches_.Visit([](ThreadCache& cache) { AsHeapCache(cache).lock.Unlock(); });
   caches_.Resume();
   caches_.lock.Unlock();
 }

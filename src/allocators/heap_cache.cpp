@@ -1,65 +1,59 @@
-// One thread's cache of a heap, and the frees that reach it from others.
+// The owner's side of a heap's thread cache.
 #include "strata/allocators/detail/heap_engine.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 namespace {
 
-// One miss pays for a batch. More are read only while the alternative is to take new pages.
-constexpr std::size_t kMailBatch = 256;
+// A thread that keeps freeing what it took from resting caches is better off with a heap of its own.
+constexpr unsigned kMostBorrowed = 64;
+constexpr std::size_t kInboxPerMiss = 64;
 
 }  // namespace
 
+// The owner has seen that another thread wants in, so it need not be waited for.
+SpinLock* HeapCache::LockAsOwner() noexcept {
+  if (sharing.load(std::memory_order_relaxed) != Sharing::kShared) Share();
+  lock.Lock();
+  return &lock;
+}
+
 void* HeapCache::Alloc(std::size_t size, std::size_t align) noexcept {
-  bool more = false;
-  do {
-    more = HasMail() && ReadMail(kMailBatch);
+  STRATA_DETAIL_ASSERT(ThisThread()->busy.load() && thread.Get() == ThisThread());
+  if (void* p = core.AllocAtHand(size, align)) return p;
+  const bool variable = BucketRequest(size, align) > kLargestBucket;
+  {
+    const OwnerLock hold(*this);
+    if (HasInbox()) [[unlikely]] {
+      Allowance allowance(kInboxPerMiss);
+      EmptyInbox(allowance);
+    }
     if (void* p = core.AllocHeld(size, align)) return p;
-  } while (more);
-  void* p = heap.AllocFromOrphans(*this, size, align);
-  return p != nullptr ? p : core.AllocFresh(size, align);
-}
-
-bool HeapCache::FreeRemotely(const Page* page, void* p) noexcept {
-  if (page->kind.Get() != PageKind::kBucket && LiveBlockInChunk(page, p) == nullptr) return false;
-  Post(p);
-  // With a state of its own, a thread that only frees stops sharing a busy flag with others like it.
-  if (ThisThread() == &g_no_thread) static_cast<void>(StartThread());
-  return true;
-}
-
-// Nodes are only ever taken all at once, so a head that has come back is still the right successor.
-void HeapCache::Post(void* p) noexcept {
-  auto* node = ::new (p) FreeNode{inbox.arrived.load(std::memory_order_relaxed)};
-  while (!inbox.arrived.compare_exchange_weak(node->next, node, std::memory_order_release,
-                                              std::memory_order_relaxed)) {
+    if (!list->has_resting.Get()) return core.AllocFresh(size, align);
   }
+  if (variable && borrowed >= kMostBorrowed) {
+    borrowed = 0;
+  } else if (void* p = static_cast<HeapEngine&>(list->engine).AllocFromResting(*this, size, align)) {
+    return p;
+  }
+  const OwnerLock hold(*this);
+  return core.AllocFresh(size, align);
 }
 
-// It does not wait for the lock: whoever counts the inbox holds the heap's, and may next wait for this
-// thread.
-bool HeapCache::ReadMail(std::size_t most) noexcept {
-  if (!inbox.lock.TryLock()) return false;
-  inbox.unread.Set(false);
-  FreeNode* node = inbox.taken.Get();
-  std::size_t count = 0;
-  for (bool refilled = false; count != most; ++count) {
-    if (node == nullptr && !std::exchange(refilled, true)) {
-      node = inbox.arrived.exchange(nullptr, std::memory_order_acquire);
-    }
-    if (node == nullptr) break;
-    void* p = std::exchange(node, node->next);
-    Page* page = FindPage(p);
-    // A bucket may have passed to another cache since its block was posted.
-    if (ThreadCache* owner = page->cache.Get(); owner != this) {
-      static_cast<HeapCache*>(owner)->Post(p);
-    } else if (!BucketCore::Push(page, p)) {
-      static_cast<void>(core.Free(page, p));
-    }
-  }
-  inbox.taken.Set(node);
-  inbox.lock.Unlock();
-  return count != 0;
+bool HeapCache::FreeInBucket(Page* page, void* p) noexcept {
+  STRATA_DETAIL_ASSERT(ThisThread()->busy.load() && page->cache.Get() == this);
+  const OwnerLock hold(*this);
+  return core.FreeInBucket(page, p);
+}
+
+void HeapCache::Coalesce(Block* block) noexcept {
+  const OwnerLock hold(*this);
+  core.Coalesce(block);
+}
+
+bool HeapCache::Tidy(Allowance& allowance) noexcept {
+  EmptyInbox(allowance);
+  return core.TrimSome(allowance) && !HasInbox();
 }
 
 }  // namespace detail

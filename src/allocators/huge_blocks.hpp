@@ -37,5 +37,11 @@ inline constexpr std::size_t kLeastHuge = 256 * kKiB;
   return size >= kPageSize / 2;  // Less than that is better off elsewhere.
 }
 
+/// `run` is the descriptor of any live block.
+[[nodiscard]] inline void* RelocateHuge(Account& account, Page* run, std::size_t size) noexcept {
+  const Page* moved = run->kind.Get() == PageKind::kHuge ? MoveRun(account, run, PagesFor(size)) : nullptr;
+  return moved != nullptr ? Pointer(MemoryOf(moved)) : nullptr;
+}
+
 }  // namespace detail
 STRATA_DETAIL_END

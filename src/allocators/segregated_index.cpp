@@ -12,6 +12,16 @@ Block* SegregatedIndex::FindHarder(std::size_t size) const noexcept {
   return Find(size);
 }
 
+Block* SegregatedIndex::Search(std::size_t size, FunctionRef<bool(const Block*)> test) const noexcept {
+  for (std::size_t bin = BinOf(size); bin != SizeBins::kCount; bin = occupied_.FindAbove(bin)) {
+    for (Node* node = heads_[bin]; node != nullptr; node = node->next) {
+      CountStep();
+      if (test(BlockOf(node))) return BlockOf(node);
+    }
+  }
+  return nullptr;
+}
+
 void SegregatedIndex::Clear() noexcept {
   for (std::size_t bin = 0; (bin = occupied_.FindAbove(bin)) != SizeBins::kCount;) heads_[bin] = nullptr;
   occupied_ = {};

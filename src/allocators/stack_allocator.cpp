@@ -45,12 +45,11 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
   }
   const Marker target = marker;  // It may lie in the memory that is about to go.
   FinalizeDownTo(target.finalizers_);
-  if (owner_.has_guests.load(std::memory_order_relaxed)) {
-    // Under `Locked`, another thread may trim. The turn cannot be taken inside the test, under the list's
-    // lock.
+  if (owner_.has_guests.Get()) {
+    // Under `Locked`, another thread may trim. Its lock cannot be taken inside the search, under the list's.
     std::optional<AllocatorLock> lock;
     if (owner_.locked.load(std::memory_order_relaxed)) lock.emplace(owner_, site);
-    owner_.CloseGuests([&](const void* p) { return core_.IsAbove(p, target.position_); });
+    owner_.CloseGuests([&](RangeSearch search) { return core_.SearchAbove(target.position_, search); });
   }
   if constexpr (kDebug) hooks::InspectRange(owner_, target.blocks_, SIZE_MAX);
   const AllocatorLock lock(owner_, site);
@@ -100,9 +99,7 @@ bool StackEngine::Validate() noexcept {
   return count == finalizers_ && core_.Validate();
 }
 
-void StackEngine::Trim(Tidy tidy) noexcept {
-  if (tidy != Tidy::kStale) core_.Trim();
-}
+void StackEngine::Trim(Tidy /*tidy*/) noexcept { core_.Trim(); }
 
 }  // namespace detail
 STRATA_DETAIL_END

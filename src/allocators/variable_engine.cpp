@@ -93,6 +93,16 @@ bool VariableEngine<Index>::Resize(void* p, std::size_t size) noexcept {
 }
 
 template <FreeIndex Index>
+void* VariableEngine<Index>::Relocate(void* p, std::size_t size) noexcept {
+  Page* run = HugePage(p);
+  if (run == nullptr) return nullptr;
+  const std::size_t old = run->Bytes();
+  void* moved = RelocateHuge(owner_.account, run, size);
+  if (moved != nullptr) huge_bytes_.Add(AlignUp(size, kPageSize) - old);
+  return moved;
+}
+
+template <FreeIndex Index>
 void VariableEngine<Index>::Clear() noexcept {
   RetireAllRuns(owner_.account);
   heap_.Restart(owner_.buffer);
@@ -116,8 +126,8 @@ bool VariableEngine<Index>::Validate() noexcept {
 }
 
 template <FreeIndex Index>
-void VariableEngine<Index>::Trim(Tidy tidy) noexcept {
-  if (tidy != Tidy::kStale) heap_.Trim();
+void VariableEngine<Index>::Trim(Tidy /*tidy*/) noexcept {
+  heap_.Trim();
 }
 
 template class VariableEngine<SegregatedIndex>;

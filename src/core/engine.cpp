@@ -11,11 +11,13 @@ std::size_t Engine::MaxAlign() const noexcept { return kMaxAlign; }
 std::size_t Engine::MaxBlocks() const noexcept { return SIZE_MAX; }
 std::size_t Engine::SizeOf(const void* /*p*/) noexcept { return 0; }
 bool Engine::Resize(void* /*p*/, std::size_t /*size*/) noexcept { return false; }
+void* Engine::Relocate(void* /*p*/, std::size_t /*size*/) noexcept { return nullptr; }
 bool Engine::HasHandle(const void* /*p*/) noexcept { return false; }
 void Engine::Trim(Tidy /*tidy*/) noexcept {}
 void Engine::Finalize() noexcept {}
 void Engine::Destroy() noexcept {}
-void Engine::LeaveThread(ThreadState* /*thread*/) noexcept {}
+void Engine::Orphaned(ThreadCache& /*cache*/) noexcept {}
+void Engine::Detach() noexcept {}
 void Engine::Freeze() noexcept {}
 void Engine::Thaw() noexcept {}
 

@@ -6,31 +6,17 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// `host` is the allocator in whose pages it lives, or null. That one learns that it has a guest, and so does
-/// each whose buffer holds it.
-void Enlist(AllocatorBase& allocator, AllocatorBase* host) noexcept;
-/// Waits for its visitors to leave.
+/// `host` and `buffer_host` are the allocators whose pages hold `allocator` and its buffer, if any.
+void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* buffer_host) noexcept;
+/// Waits for its visitors to leave, and detaches its engine.
 void Delist(AllocatorBase& allocator) noexcept;
-/// As `VisitAllocators`, with those too that are waiting in `Delist`.
-void VisitEvenClosing(FunctionRef<void(AllocatorBase&)> visit);
+/// What `find` finds among the guests of `host`, under the list's lock. Each search is O(log allocators).
+[[nodiscard]] AllocatorBase* FindGuest(AllocatorBase& host,
+                                       FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept;
+/// Whether a listed allocator, other than a level's stack or a guest, is at `address`. O(log allocators).
+[[nodiscard]] bool IsListedAt(const void* address) noexcept;
 /// Visits the allocators whose buffers hold `p`, under the list's lock.
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept;
-
-/// One pass over a host's guests, oldest first. For a host with a buffer, it also looks at the guests of
-/// other buffers.
-class GuestSearch {
- public:
-  explicit GuestSearch(AllocatorBase& host) noexcept : host_(host) {}
-  /// The next guest for which `ends(address)` is true, which the caller must close before it asks again; or
-  /// null. `ends` runs under the list's lock.
-  [[nodiscard]] AllocatorBase* Next(FunctionRef<bool(const void*)> ends) noexcept;
-
- private:
-  AllocatorBase& host_;
-  GuestNode* passed_ = nullptr;  ///< The last node that stays.
-  std::size_t removals_ = 0;     ///< The list's count, if no guest goes but the one that was found.
-  bool some_stay_ = false;
-};
 
 /// Held while a built-in allocator is made. It comes before the list's in the order of locks.
 extern SpinLock g_built_in_lock;
@@ -41,6 +27,8 @@ void FreezeAllocators() noexcept;
 void ThawAllocators(bool in_child) noexcept;
 void FreezeThreads() noexcept;
 void ThawThreads() noexcept;
+/// Makes orphans of the caches of a thread that has exited. `allocators/` implements it.
+void LeaveCaches(ThreadState& thread) noexcept;
 /// In the child of a `fork`, where they no longer exist.
 void ExitOtherThreads() noexcept;
 

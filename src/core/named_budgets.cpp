@@ -27,19 +27,29 @@ constinit std::size_t g_peak_names = 0;
 constinit bool g_dropped_a_name = false;
 constinit PeakOverlap g_overlap;
 
-Entry* Find(std::string_view name, bool create) noexcept {
+Entry*& ChainOf(std::string_view name) noexcept {
   std::size_t hash = 0;
   for (const char c : name) hash = hash * 31 + static_cast<unsigned char>(Lower(c));
-  Entry*& chain = g_chains[hash % kChains];
-  for (Entry* entry = chain; entry != nullptr; entry = entry->same_chain) {
+  return g_chains[hash % kChains];
+}
+
+// Lets go of the lock to get memory for a new entry, which may need a system call.
+Entry* Find(std::string_view name, bool create) noexcept {
+  for (Entry* entry = ChainOf(name); entry != nullptr; entry = entry->same_chain) {
     if (SameName(entry->value.name, name)) return entry;
   }
-  void* memory = create ? AllocBookkeeping(sizeof(Entry) + name.size()) : nullptr;
-  if (memory == nullptr) return nullptr;
+  if (!create) return nullptr;
+  g_lock.Unlock();
+  void* memory = AllocBookkeeping(sizeof(Entry) + name.size());
+  g_lock.Lock();
+  if (Entry* meanwhile = Find(name, false); meanwhile != nullptr || memory == nullptr) {
+    FreeBookkeeping(memory, sizeof(Entry) + name.size());
+    return meanwhile;
+  }
   auto* entry = ::new (memory) Entry;
   char* text = reinterpret_cast<char*>(entry + 1);
   entry->value.name = {text, name.copy(text, name.size())};
-  entry->same_chain = std::exchange(chain, entry);
+  entry->same_chain = std::exchange(ChainOf(name), entry);
   g_entries.PushBack(entry);
   return entry;
 }

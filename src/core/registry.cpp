@@ -1,6 +1,3 @@
-#include <utility>
-
-#include "core/buffer_index.hpp"
 #include "core/lists.hpp"
 
 // Both variants define this name, so a binary cannot link both. One is thread-local, because an ELF linker
@@ -22,23 +19,8 @@ namespace {
 
 constinit SpinLock g_lock{LockRank::kAllocators};
 constinit List<AllocatorBase> g_allocators;
-constinit BufferIndex g_buffers;
-// Buffers nest, so their guests may have several hosts.
-constinit GuestList g_in_buffers;
-
-void AddGuest(AllocatorBase& host, GuestList& list, AllocatorBase& guest, GuestNode& node) noexcept {
-  host.has_guests.store(true, std::memory_order_relaxed);
-  if (node.list != nullptr) return;
-  node = {{}, &guest, &list};
-  list.nodes.PushBack(&node);
-}
-
-void RemoveGuest(GuestNode& node) noexcept {
-  if (GuestList* list = std::exchange(node.list, nullptr)) {
-    list->nodes.Remove(&node);
-    ++list->removals;
-  }
-}
+constinit RangeTree g_places;  // Without the levels' stacks.
+constinit RangeTree g_buffers;
 
 // Walks the list, and holds only its current allocator in place.
 class Visit : Immovable {
@@ -49,10 +31,10 @@ class Visit : Immovable {
     Leave();
   }
 
-  [[nodiscard]] AllocatorBase* Next(bool even_closing) noexcept {
+  [[nodiscard]] AllocatorBase* Next() noexcept {
     const Hold hold(g_lock);
     AllocatorBase* next = current_ != nullptr ? current_->links.next : g_allocators.Front();
-    while (next != nullptr && !next->listed && !even_closing) next = next->links.next;
+    while (next != nullptr && !next->listed) next = next->links.next;
     if (current_ != nullptr) Leave();
     if (next != nullptr) ++next->visitors;
     current_ = next;
@@ -68,65 +50,68 @@ class Visit : Immovable {
 
 }  // namespace
 
-void Enlist(AllocatorBase& allocator, AllocatorBase* host) noexcept {
+void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* buffer_host) noexcept {
   const Hold hold(g_lock);
-  // A level's stack ends with its level.
-  if (allocator.level == nullptr) {
-    if (host != nullptr) AddGuest(*host, host->guests, allocator, allocator.in_pages);
-    g_buffers.VisitAround(&allocator, [&allocator](AllocatorBase& around) {
-      AddGuest(around, g_in_buffers, allocator, allocator.in_buffer);
-    });
-  }
   g_allocators.PushBack(&allocator);
-  if (allocator.HasBuffer()) g_buffers.Insert(allocator);
   allocator.listed = true;
+  allocator.guests_group = !allocator.HasBuffer()   ? allocator.id
+                           : buffer_host != nullptr ? buffer_host->id
+                                                    : 0;
+  if (allocator.level != nullptr) return;
+  if (host != nullptr) host->has_guests.Set(true);
+  g_buffers.VisitAround(&allocator, [](AllocatorBase& each) { each.has_guests.Set(true); });
+  allocator.place = {&allocator, host != nullptr ? host->id : 0, Address(&allocator),
+                     Address(&allocator + 1)};
+  g_places.Insert(allocator.place);
+  if (!allocator.HasBuffer()) return;
+  const std::uintptr_t begin = Address(allocator.buffer.data());
+  allocator.buffer_place = {&allocator, 0, begin, begin + allocator.buffer.size()};
+  g_buffers.Insert(allocator.buffer_place);
 }
 
+// It stays in the list while its engine is detached, so that a fork finds the locks that this takes.
 void Delist(AllocatorBase& allocator) noexcept {
   for (unsigned attempt = 0;; Backoff(attempt++)) {
     const Hold hold(g_lock);
-    allocator.listed = false;
-    if (allocator.visitors != 0) continue;
-    g_allocators.Remove(&allocator);
-    if (allocator.HasBuffer()) g_buffers.Remove(allocator);
-    RemoveGuest(allocator.in_pages);
-    RemoveGuest(allocator.in_buffer);
-    return;
+    if (std::exchange(allocator.listed, false) && allocator.level == nullptr) {
+      g_places.Remove(allocator.place);
+      if (allocator.HasBuffer()) g_buffers.Remove(allocator.buffer_place);
+    }
+    if (allocator.visitors == 0) break;
   }
+  allocator.engine->Detach();
+  const Hold hold(g_lock);
+  g_allocators.Remove(&allocator);
+}
+
+AllocatorBase* FindGuest(AllocatorBase& host, FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept {
+  const auto search = [&host](std::uintptr_t begin, std::uintptr_t end) {
+    if (host.HasBuffer()) {
+      begin = Max(begin, Address(host.buffer.data()));
+      end = Min(end, Address(host.buffer.data()) + host.buffer.size());
+    }
+    AllocatorBase* found = g_places.First(host.guests_group, begin, end);
+    return found != &host ? found : g_places.First(host.guests_group, Address(found) + 1, end);
+  };
+  const Hold hold(g_lock);
+  if (search(0, UINTPTR_MAX) != nullptr) return find(search);
+  host.has_guests.Set(false);
+  return nullptr;
+}
+
+bool IsListedAt(const void* address) noexcept {
+  const Hold hold(g_lock);
+  return g_places.First(0, Address(address), Address(address) + 1) != nullptr;
 }
 
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept {
   const Hold hold(g_lock);
-  g_buffers.VisitAround(p, [visit](AllocatorBase& allocator) {
-    if (allocator.listed) visit(allocator);
-  });
-}
-
-AllocatorBase* GuestSearch::Next(FunctionRef<bool(const void*)> ends) noexcept {
-  const Hold hold(g_lock);
-  const GuestList& list = host_.HasBuffer() ? g_in_buffers : host_.guests;
-  if (list.removals != removals_) passed_ = nullptr;
-  removals_ = list.removals + 1;
-  for (GuestNode* node = passed_ != nullptr ? passed_->links.next : list.nodes.Front(); node != nullptr;
-       passed_ = std::exchange(node, node->links.next)) {
-    CountStep();
-    AllocatorBase* guest = node->guest;
-    if (!guest->listed || guest == &host_ || (host_.HasBuffer() && !host_.InBuffer(guest))) continue;
-    if (ends(guest)) return guest;
-    some_stay_ = true;
-  }
-  host_.has_guests.store(some_stay_, std::memory_order_relaxed);
-  return nullptr;
+  g_buffers.VisitAround(p, visit);
 }
 
 void VisitAllocators(FunctionRef<void(AllocatorBase&)> visit) {
   Visit walk;
-  while (AllocatorBase* allocator = walk.Next(false)) visit(*allocator);
-}
-
-void VisitEvenClosing(FunctionRef<void(AllocatorBase&)> visit) {
-  Visit walk;
-  while (AllocatorBase* allocator = walk.Next(true)) visit(*allocator);
+  while (AllocatorBase* allocator = walk.Next()) visit(*allocator);
 }
 
 void FreezeAllocators() noexcept {

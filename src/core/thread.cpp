@@ -5,7 +5,7 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 constinit ThreadCache g_closed_cache;
-constinit ThreadState g_no_thread{.current = &g_closed_cache};
+constinit ThreadState g_no_thread(&g_closed_cache);
 
 namespace {
 
@@ -14,11 +14,23 @@ constinit List<ThreadState> g_threads;
 
 }  // namespace
 
+CacheTable::Entry* CacheTable::Make(std::uint32_t slot) noexcept {
+  if (slot < kNear) return &near_[slot];
+  if (far_ == nullptr) far_ = NewBookkeeping<Directory>();
+  if (far_ != nullptr && Far(slot) == nullptr) far_->leaves[slot / kFanOut] = NewBookkeeping<Leaf>();
+  return Far(slot);
+}
+
+void CacheTable::Release() noexcept {
+  if (far_ == nullptr) return;
+  for (Leaf* leaf : far_->leaves) DeleteBookkeeping(leaf);
+  DeleteBookkeeping(std::exchange(far_, nullptr));
+}
+
 ThreadState* StartThread() noexcept {
   if (ThreadState* state = ThisThread(); state != &g_no_thread) return state;
-  auto* state = static_cast<ThreadState*>(AllocBookkeeping(sizeof(ThreadState)));
+  auto* state = NewBookkeeping<ThreadState>(&g_closed_cache);
   if (state == nullptr) return nullptr;
-  ::new (state) ThreadState{.current = &g_closed_cache};
   if (!os::SetThisThread(state)) {
     DeleteBookkeeping(state);
     return nullptr;
@@ -32,8 +44,8 @@ void ExitThread(ThreadState* state) noexcept {
   // A destructor that runs later and allocates starts afresh, and the OS calls this again.
   if (state == ThisThread()) static_cast<void>(os::SetThisThread(&g_no_thread));
   const EngineWork work;
-  // A closing allocator's last visitor may still pause its caches, and would read this state.
-  VisitEvenClosing([state](AllocatorBase& allocator) { allocator.engine->LeaveThread(state); });
+  LeaveCaches(*state);
+  state->table.Release();
   {
     const Hold hold(g_lock);
     g_threads.Remove(state);

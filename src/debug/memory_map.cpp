@@ -42,7 +42,7 @@ void MemoryMap::AddRuns(const Account& account) noexcept {
     if (count_ == capacity_) return;
     const PageKind kind = run.kind.Get();
     const std::size_t used = kind == PageKind::kHuge     ? run.Bytes()
-                             : kind == PageKind::kBucket ? LiveBlocks(run) * run.block_size.Get()
+                             : kind == PageKind::kBucket ? LiveBlocks(run) * run.BlockSize()
                                                          : kUnknown;
     spans_[count_++] = {MemoryOf(&run), run.Bytes(), used, 0};
   });

@@ -1,6 +1,7 @@
 // The hooks for single blocks.
 #include <bit>
 
+#include "debug/history.hpp"
 #include "debug/ledger.hpp"
 #include "debug/trace.hpp"
 #include "strata/pages/page.hpp"
@@ -186,6 +187,41 @@ bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Or
   }
   if (damage) ReportDamage(allocator, damage, origin.site);
   return resized;
+}
+
+// The red zones move with the pages. A damaged block is left to the copy, which reports it; so is one in a
+// trace, whose table by address must hear of the old place before another thread gets that.
+void* hooks::Relocate(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin) {
+  Ledger& ledger = LedgerOf(allocator);
+  const SiteEntry* site = InternSite(origin, true);
+  const AllocatorLock lock(allocator, origin.site);
+  Record old{};
+  std::uint32_t number = 0;
+  {
+    const Hold hold(ledger.lock);
+    Record& record = *FindLive(allocator, p);
+    number = ledger.records.NumberOf(record);
+    if (size <= record.size || IsTraced(allocator) || !IsIntact(record, TagOf(number))) return nullptr;
+    record.busy = true;  // Which also keeps its number.
+    old = record;
+  }
+  void* gross = allocator.engine->Relocate(Pointer(old.GrossAddress()), GrossSize(size, old.Align()));
+  const std::uintptr_t address = Address(gross) + FrontZone(old.Align());
+  if (gross != nullptr && MayHoldLeftovers(allocator, size - old.size))
+    ClearLeftovers(address + old.size, size - old.size);
+  const Hold hold(ledger.lock);
+  Record& record = *ledger.records.At(number);
+  record.busy = false;
+  if (gross == nullptr) return nullptr;
+  HistoryWriter(allocator, Fate::kFreed).Add(old, site);
+  record.address = address;
+  record.size = size;
+  record.site = site != nullptr ? site : record.site;
+  OpenMemory(address, old.size);
+  OpenNew(address + old.size, size - old.size);
+  WriteZones(record, TagOf(number));
+  CountChange(allocator, size - old.size, 0);
+  return Pointer(address);
 }
 
 // To the user it is the same block, whether or not it had to move.

@@ -10,55 +10,56 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+/// A second level says which words have a bit, so a search of 8 GiB of pages reads at most 128 words.
 class Bitmap {
  public:
   static constexpr std::size_t kNone = SIZE_MAX;
 
   [[nodiscard]] static constexpr std::size_t BytesFor(std::size_t bits) noexcept {
-    return AlignUp(bits, 512) / 8;
+    return LevelBytes(bits) + LevelBytes(bits / 64 + 1);
   }
 
   constexpr Bitmap() noexcept = default;
-  explicit Bitmap(std::uintptr_t memory) noexcept : words_(Pointer<std::uint64_t>(memory)) {}
+  Bitmap(std::uintptr_t memory, std::size_t bits) noexcept
+      : summary_(Pointer<std::uint64_t>(memory)),
+        words_(Pointer<std::uint64_t>(memory + LevelBytes(bits / 64 + 1))) {}
 
-  [[nodiscard]] bool Test(std::size_t bit) const noexcept {
-    return ((words_[bit / 64] >> (bit % 64)) & 1) != 0;
+  void Set(std::size_t bit) noexcept {
+    words_[bit / 64] |= Bit(bit);
+    summary_[bit / 4096] |= Bit(bit / 64);
   }
 
-  void Set(std::size_t from, std::size_t to) noexcept {
-    ForEachWord(from, to, [](std::uint64_t& word, std::uint64_t mask) { word |= mask; });
+  void Clear(std::size_t bit) noexcept {
+    if ((words_[bit / 64] &= ~Bit(bit)) == 0) summary_[bit / 4096] &= ~Bit(bit / 64);
   }
 
-  /// Returns how many were set.
-  std::size_t Clear(std::size_t from, std::size_t to) noexcept {
-    std::size_t unset = 0;
-    ForEachWord(from, to, [&unset](std::uint64_t& word, std::uint64_t mask) {
-      if ((mask & ~word) != 0) unset += static_cast<std::size_t>(std::popcount(mask & ~word));
-      word &= ~mask;
-    });
-    return to - from - unset;
-  }
-
-  /// The highest bit below `end` that has `value`, or `kNone`.
-  [[nodiscard]] std::size_t FindLast(bool value, std::size_t end) const noexcept {
-    for (; end != 0; end = AlignDown(end - 1, 64)) {
-      const std::uint64_t word = value ? words_[(end - 1) / 64] : ~words_[(end - 1) / 64];
-      const std::uint64_t below = word << (63 - (end - 1) % 64);
-      if (below != 0) return end - 1 - static_cast<std::size_t>(std::countl_zero(below));
+  /// The highest bit that is set, up to and including `bit`, or `kNone`.
+  [[nodiscard]] std::size_t FindLast(std::size_t bit) const noexcept {
+    std::size_t index = bit / 64;
+    std::uint64_t word = words_[index] & (Bit(bit) | (Bit(bit) - 1));
+    if (word == 0) {
+      std::size_t upper = index / 64;
+      std::uint64_t earlier = summary_[upper] & (Bit(index) - 1);
+      while (earlier == 0 && upper != 0) earlier = summary_[--upper];
+      if (earlier == 0) return kNone;
+      index = upper * 64 + Highest(earlier);
+      word = words_[index];
     }
-    return kNone;
+    return index * 64 + Highest(word);
   }
 
  private:
-  template <std::invocable<std::uint64_t&, std::uint64_t> F>
-  void ForEachWord(std::size_t from, std::size_t to, F apply) noexcept {
-    if (from >= to) return;
-    std::uint64_t mask = UINT64_MAX << (from % 64);
-    const std::size_t last = (to - 1) / 64;
-    for (std::size_t index = from / 64; index != last; ++index, mask = UINT64_MAX) apply(words_[index], mask);
-    apply(words_[last], mask & (UINT64_MAX >> (63 - (to - 1) % 64)));
+  [[nodiscard]] static constexpr std::size_t LevelBytes(std::size_t bits) noexcept {
+    return AlignUp(bits, 512) / 8;
+  }
+  [[nodiscard]] static constexpr std::uint64_t Bit(std::size_t n) noexcept {
+    return std::uint64_t{1} << (n % 64);
+  }
+  [[nodiscard]] static constexpr std::size_t Highest(std::uint64_t word) noexcept {
+    return 63 - static_cast<std::size_t>(std::countl_zero(word));
   }
 
+  std::uint64_t* summary_ = nullptr;
   std::uint64_t* words_ = nullptr;
 };
 

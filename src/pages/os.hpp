@@ -45,6 +45,23 @@ void Release(std::uintptr_t address, std::size_t bytes) noexcept;
 /// Gives the physical memory back. On failure the range stays as it was.
 [[nodiscard]] bool Discard(std::uintptr_t address, std::size_t bytes) noexcept;
 
+/// Whether the OS may have transparent huge pages of this size. Makes no system call.
+[[nodiscard]] bool HasHugePages(std::size_t bytes) noexcept;
+/// Asks for huge pages in a range, or forbids them whatever the system's own setting. False if refused.
+bool AdviseHugePages(std::uintptr_t address, std::size_t bytes, bool huge) noexcept;
+
+/// Whether `Move` may succeed. Makes no system call.
+[[nodiscard]] bool CanMove() noexcept;
+/// Moves the physical memory of one committed range to another, and leaves the first as if discarded. On
+/// failure the first keeps its contents.
+[[nodiscard]] bool Move(std::uintptr_t from, std::uintptr_t to, std::size_t bytes) noexcept;
+
+/// For assertions: whether this thread holds none of the locks that any request may need.
+[[nodiscard]] inline bool MayBeCalled() noexcept {
+  return !HoldsLock(LockRank::kPages) && !HoldsLock(LockRank::kBookkeeping) &&
+         !HoldsLock(LockRank::kNamedBudgets) && !HoldsLock(LockRank::kThreads);
+}
+
 /// Acts as a full memory fence in every thread of the process. False where the OS cannot do that.
 [[nodiscard]] bool FenceAllThreads() noexcept;
 

@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #endif
 
+#include "pages/keep_errno.hpp"
 #include "pages/os.hpp"
 #include "strata/core/sizes.hpp"
 
@@ -24,15 +25,6 @@ namespace detail {
 constinit thread_local ThreadState* g_this_thread STRATA_DETAIL_TLS_MODEL = &g_no_thread;
 
 namespace {
-
-// Like free, Strata's calls leave errno alone.
-class KeepErrno : Immovable {
- public:
-  ~KeepErrno() { errno = saved_; }
-
- private:
-  int saved_ = errno;
-};
 
 constinit pthread_once_t g_key_once = PTHREAD_ONCE_INIT;
 constinit pthread_once_t g_fork_once = PTHREAD_ONCE_INIT;
@@ -105,22 +97,26 @@ std::uint64_t AddressSpaceLimit() noexcept {
 
 // No MAP_NORESERVE: without it, the kernel's overcommit policy gets its say in `Commit`.
 std::uintptr_t Reserve(std::size_t bytes) noexcept {
+  STRATA_DETAIL_ASSERT(MayBeCalled());
   const KeepErrno keep;
   void* memory = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return memory != MAP_FAILED ? Address(memory) : 0;
 }
 
 void Release(std::uintptr_t address, std::size_t bytes) noexcept {
+  STRATA_DETAIL_ASSERT(MayBeCalled());
   const KeepErrno keep;
   munmap(Pointer(address), bytes);
 }
 
 bool Commit(std::uintptr_t address, std::size_t bytes) noexcept {
+  STRATA_DETAIL_ASSERT(MayBeCalled());
   const KeepErrno keep;
   return mprotect(Pointer(address), bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
 bool Discard(std::uintptr_t address, std::size_t bytes) noexcept {
+  STRATA_DETAIL_ASSERT(MayBeCalled());
   const KeepErrno keep;
 #if defined(__linux__)
   return madvise(Pointer(address), bytes, MADV_DONTNEED) == 0;
@@ -132,6 +128,7 @@ bool Discard(std::uintptr_t address, std::size_t bytes) noexcept {
 }
 
 bool FenceAllThreads() noexcept {
+  STRATA_DETAIL_ASSERT(MayBeCalled());
 #if defined(__linux__)
   const KeepErrno keep;
   const auto run = [](int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; };

@@ -1,5 +1,5 @@
-// Runs of pages for allocators, within their budgets. Every call takes one process-wide lock, and is O(1)
-// apart from marking the pages of a chunk.
+// Runs of pages for allocators, within their budgets. Every call takes the page lock, and its work grows only
+// with the pages that it handles. Releasing makes no system call.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,7 @@
 #include "strata/core/account.hpp"
 #include "strata/core/function_ref.hpp"
 #include "strata/core/options.hpp"
+#include "strata/core/thread.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -16,11 +17,24 @@ namespace detail {
 /// A run for `account`, or null, with the reason in `account.refusal`.
 [[nodiscard]] Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache = nullptr,
                             std::size_t align = kPageSize) noexcept;
+
+// For a caller whose own lock other threads need, the next two take `unprepared`, and then make no system
+// call. If they would have to, they fail and set it. The caller lets go of its lock, hands the number to
+// `PreparePages`, and asks again.
+
 /// A chunk of `wanted` pages, or if they are hard to come by, of `least`.
 [[nodiscard]] Page* TakeChunk(Account& account, std::size_t least, std::size_t wanted,
-                              ThreadCache* cache = nullptr, std::size_t align = kPageSize) noexcept;
+                              ThreadCache* cache = nullptr, std::size_t align = kPageSize,
+                              std::size_t* unprepared = nullptr) noexcept;
 /// Lengthens a run in place, by `wanted` pages or by `least`, if what follows it is free.
-[[nodiscard]] bool ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted) noexcept;
+[[nodiscard]] bool ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted,
+                             std::size_t* unprepared = nullptr) noexcept;
+/// False if the OS refuses.
+[[nodiscard]] bool PreparePages(std::size_t pages, std::size_t align) noexcept;
+
+/// Moves a huge block into a longer run of `pages`, by moving its physical memory. The account pays only for
+/// the difference. Null, with nothing changed, where the OS cannot do that or the block is too small to gain.
+[[nodiscard]] Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept;
 
 void ReleaseRun(Account& account, Page* run) noexcept;
 /// Releases `pages` from inside a run, `skip` pages in. What follows them becomes a run of its own, which
@@ -32,34 +46,62 @@ void RetireRun(Account& account, Page* run) noexcept;
 void RetireAllRuns(Account& account) noexcept;
 /// How many bytes of retired runs are held back.
 void SetRetiredLimit(std::size_t bytes) noexcept;
+void ReleaseRetiredRuns() noexcept;
 
 /// Commits `bytes`, up to the budget, and keeps them committed. False if they could not all be had.
 [[nodiscard]] bool SetReserve(Account& account, std::size_t bytes) noexcept;
 void SetBudget(Account& account, std::size_t bytes) noexcept;
 void SetTotalBudget(std::size_t bytes) noexcept;
-/// 0 is no cap. Takes no lock.
-[[nodiscard]] std::size_t TotalBudget() noexcept;
-/// `budget`, `committed` and `peak` over all accounts.
-[[nodiscard]] Stats TotalPageStats() noexcept;
 
-/// `visit` runs under the lock, so it must not take pages or bookkeeping memory.
+// These three take no lock.
+/// The counters and the budget of all accounts together.
+[[nodiscard]] const Account& TotalAccount() noexcept;
+/// 0 is no cap.
+[[nodiscard]] inline std::size_t TotalBudget() noexcept { return TotalAccount().budget.Get(); }
+/// `budget`, `committed` and `peak` over all accounts.
+[[nodiscard]] inline Stats TotalPageStats() noexcept {
+  const std::size_t committed = TotalAccount().committed.Get();
+  return {.budget = TotalBudget(), .committed = committed, .peak = Max(TotalAccount().peak.Get(), committed)};
+}
+
+/// Visits every run that the account holds throughout, in batches between which other threads get the lock.
+/// `visit` runs under it, so it must not take pages or bookkeeping memory.
 void VisitRuns(const Account& account, FunctionRef<void(Page&)> visit) noexcept;
 
-/// Returns every idle page to the OS, in steps between which other threads get the lock.
-void ReturnAllIdlePages() noexcept;
-void ReturnSomeIdlePages() noexcept;
-/// Bytes that no allocator holds and that have not gone back to the OS.
-[[nodiscard]] std::size_t IdleBytes() noexcept;
+/// While it lives, this thread takes no more pages than it needs, and they are noted. So a new block can be
+/// zeroed without touching those that the OS has zeroed already.
+class [[nodiscard]] FreshPageWatch : Immovable {
+ public:
+  FreshPageWatch() noexcept;
+  ~FreshPageWatch();
+
+  /// For the one block that was allocated meanwhile.
+  void Zero(void* block, std::size_t size) const noexcept;
+
+  /// The last pages that were taken.
+  const Page* first = nullptr;
+  std::size_t pages = 0;
+
+ private:
+  ThreadState* thread_;
+};
 
 /// Confines the library to `block`. False once a page has been taken from anywhere else.
 [[nodiscard]] bool ConfineTo(std::span<std::byte> block) noexcept;
-[[nodiscard]] bool IsConfined() noexcept;
+
+struct BlockRoom {
+  bool confined = false;
+  std::size_t free = 0;  ///< Bytes of the block that no allocator holds.
+  std::size_t longest = 0;
+};
+/// O(free runs), for a message.
+[[nodiscard]] BlockRoom RoomInBlock() noexcept;
 
 // Around `fork`.
 void FreezeBookkeeping() noexcept;
 void ThawBookkeeping() noexcept;
 void FreezePages() noexcept;
-void ThawPages() noexcept;
+void ThawPages(bool in_child) noexcept;
 
 /// Whole pages for `AllocBookkeeping`.
 [[nodiscard]] void* TakeBookkeepingPages(std::size_t pages) noexcept;

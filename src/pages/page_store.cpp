@@ -1,6 +1,8 @@
 #include "pages/page_store.hpp"
 
 #include "pages/os.hpp"
+#include "pages/page_lock.hpp"
+#include "pages/page_return.hpp"
 #include "pages/run_pool.hpp"
 #include "strata/pages/static_memory.hpp"
 
@@ -8,100 +10,72 @@ STRATA_DETAIL_BEGIN
 namespace detail::store {
 namespace {
 
-// The most that one step returns to the OS, which bounds how long it holds the lock.
-constexpr std::size_t kStepPages = PagesFor(kMiB);
-
-// Finds the pages that nobody needed for a whole period: the fewest that were idle at any time in it.
-class Decay {
- public:
-  void Observe(std::size_t idle) noexcept {
-    floor_ = Min(floor_, idle);
-    due_ = Min(due_, idle);
-  }
-  void EndPeriod(std::size_t idle) noexcept { due_ = std::exchange(floor_, idle); }
-  void Step() noexcept {
-    if (due_ == 0) return;
-    const std::size_t due = due_;
-    const std::size_t returned = ReturnIdle(Min(due, kStepPages));
-    due_ = returned != 0 ? Excess(due, returned) : 0;
-  }
-
- private:
-  std::size_t floor_ = 0;
-  std::size_t due_ = 0;
-};
-
-constexpr unsigned kFramesInPeriod = 16;
-constexpr std::uint64_t kMillisecondsInPeriod = 2000;
-constexpr unsigned kCallsPerClockRead = 64;
-
 constinit RunPool g_free{nullptr};
-constinit std::size_t g_idle = 0;
-constinit std::size_t g_taken = 0;
-constinit std::size_t g_most_taken = 0;
-constinit Decay g_by_frames;
-constinit Decay g_by_time;  // For programs that never call EndFrame.
-constinit unsigned g_frames = 0;
-constinit unsigned g_calls = 0;
-constinit std::uint64_t g_period_start = 0;
 
-void SetIdle(std::size_t idle) noexcept {
-  g_idle = idle;
-  g_by_frames.Observe(idle);
-  g_by_time.Observe(idle);
-}
-
-void Tick() noexcept {
-  if (++g_calls % kCallsPerClockRead != 0) return;
-  if (const std::uint64_t now = os::Milliseconds(); now - g_period_start >= kMillisecondsInPeriod) {
-    g_period_start = now;
-    g_by_time.EndPeriod(g_idle);
+// Takes free pages out of their run, or from beyond the top.
+void Cut(Region& region, Page* run, std::size_t from, std::size_t to) noexcept {
+  if (run != nullptr) {
+    g_free.Cut(run, from - region.IndexOf(run), to - from);
+    return;
   }
-  g_by_time.Step();
+  STRATA_DETAIL_ASSERT(from >= region.top && to <= region.usable.load());
+  const std::size_t top = std::exchange(region.top, to);
+  if (from != top) g_free.Add(region.table + top, from - top);
 }
 
-// Idle pages that the request could not use would add to the process's peak, so all but a few go back. Only a
-// new peak does this: a program that repeats itself soon stops paying for it.
-void NewPeak(bool took_fresh_pages) noexcept {
-  g_most_taken = g_taken;
-  const std::size_t allowed = Max(g_taken / 32, PagesFor(256 * kKiB));
-  if (took_fresh_pages && g_idle > allowed) ReturnIdle(g_idle - allowed);
+Taken Defer(const Request& request) noexcept {
+  *request.unprepared = request.pages;
+  return {};
 }
 
-// Readies free pages for use. False if the OS refuses.
-bool Back(Region& region, std::size_t from, std::size_t to) noexcept {
-  if (!region.Grow(to)) return false;
-  if (region.reservation == 0) return true;
-  std::size_t idle = g_idle;
-  if (region.granule != 1) {
-    // An OS page is backed as a whole, so the first use of one makes the rest of it idle.
-    for (const std::size_t edge : {from, to - 1}) {
-      if (region.idle.Test(edge)) continue;
-      const std::size_t first = AlignDown(edge, region.granule);
-      region.idle.Set(first, first + region.granule);
-      idle += region.granule;
+// `run` is null beyond the top. The pages are this thread's before the OS hears of them.
+Taken Claim(Region& region, Page* run, std::size_t from, const Request& request) noexcept {
+  const std::size_t to = from + request.pages;
+  const bool may_call = request.unprepared == nullptr;
+  if (os::kDiscardDecommits && !may_call && !backing::IsBacked(region, from, to)) return Defer(request);
+  Cut(region, run, from, to);
+  using backing::Advice;
+  const backing::Needs needs = backing::Take(region, from, to,
+                                             !may_call        ? Advice::kNone
+                                             : request.sparse ? Advice::kSmallPages
+                                                              : Advice::kByPolicy);
+  const bool commits = os::kDiscardDecommits && needs.fresh != 0;
+  if (!commits && needs.end_group == 0) return {region.table + from, needs.fresh};
+
+  bool advised = true;
+  bool committed = true;
+  {
+    const PagesUnlocked unlocked;
+    if (needs.end_group != 0) {
+      advised = os::AdviseHugePages(region.AddressOf(needs.first_group * kGroupPages),
+                                    (needs.end_group - needs.first_group) * kGroupBytes, needs.huge);
     }
+    if (commits) committed = os::Commit(region.AddressOf(from), request.pages << kPageShift);
   }
-  if constexpr (os::kDiscardDecommits) {
-    const std::size_t gap = region.idle.FindLast(false, to);
-    const bool backed = gap == Bitmap::kNone || gap < from;
-    if (!backed && !os::Commit(region.AddressOf(from), (to - from) << kPageShift)) return false;
-  }
-  const std::size_t reused = region.idle.Clear(from, to);
-  SetIdle(idle - reused);
-  g_taken += to - from;
-  if (g_taken > g_most_taken) NewPeak(reused != to - from);
-  return true;
+  if (!advised) backing::NoteHugePagesRefused();
+  if (committed) return {region.table + from, needs.fresh};
+  // Those that were idle still hold their old bytes.
+  Give(region.table + from, request.pages, PageState::kUnbacked);
+  backing::MarkDirty(region, from, to);
+  return {};
 }
 
-Page* TakeFromTop(Region& region, std::size_t pages, std::size_t align) noexcept {
-  const std::size_t skip = ((0 - region.AddressOf(region.top)) & (align - 1)) >> kPageShift;
-  if (skip + pages > region.capacity - region.top) return nullptr;
-  const std::size_t from = region.top + skip;
-  if (!Back(region, from, from + pages)) return nullptr;
-  region.top = from + pages;
-  if (skip != 0) g_free.Add(region.table + from - skip, skip);
-  return region.table + from;
+Taken ClaimIn(Page* run, const Request& request) noexcept {
+  Region& region = RegionOf(run);
+  return Claim(region, run, region.IndexOf(run) + PagesToAlign(run, request.align), request);
+}
+
+std::size_t AlignedTop(const Region& region, std::size_t align) noexcept {
+  return region.top + (((0 - region.AddressOf(region.top)) & (align - 1)) >> kPageShift);
+}
+
+Region* RegionWithRoom(const Request& request) noexcept {
+  for (const auto& entry : Regions()) {
+    Region* region = entry.load(std::memory_order_relaxed);
+    if (region != nullptr && AlignedTop(*region, request.align) + request.pages <= region->capacity)
+      return region;
+  }
+  return nullptr;
 }
 
 // Address space may be what is short: on 32-bit, or under a limit.
@@ -109,96 +83,117 @@ bool RemoveEmptyRegions() noexcept {
   bool removed = false;
   for (const auto& entry : Regions()) {
     Region* region = entry.load();
-    if (region == nullptr || region->number == 0 || region->top != 0) continue;
-    SetIdle(g_idle - region->idle.Clear(0, region->usable.load()));
+    if (region == nullptr || region->number == 0 || region->top != 0 || region->growers != 0) continue;
+    backing::Forget(*region);
     RemoveRegion(*region);
     removed = true;
   }
   return removed;
 }
 
-Page* TakeFresh(std::size_t pages, std::size_t align) noexcept {
-  if (Regions().empty() && !UsesBlock()) {
-    if (const std::span<std::byte> block = LinkedMemory(); block.data() != nullptr)
-      static_cast<void>(UseBlock(block));
-  }
-  const std::size_t with_slack = PagesWithSlack(pages, align);
-  for (const auto& entry : Regions()) {
-    Region* region = entry.load(std::memory_order_relaxed);
-    if (region == nullptr) continue;
-    if (Page* first = TakeFromTop(*region, pages, align)) return first;
-    if (with_slack <= region->capacity - region->top) return nullptr;  // It had room, so the OS refused.
-  }
-  Region* region = AddRegion(with_slack);
-  if (region == nullptr && RemoveEmptyRegions()) region = AddRegion(with_slack);
-  return region != nullptr ? TakeFromTop(*region, pages, align) : nullptr;
+void UseLinkedMemory() noexcept {
+  if (!Regions().empty() || UsesBlock()) return;
+  if (const std::span<std::byte> block = LinkedMemory(); block.data() != nullptr)
+    static_cast<void>(UseBlock(block, true));
 }
 
-Page* TakeFromRun(Page* run, std::size_t skip, std::size_t pages) noexcept {
-  Region& region = RegionOf(run);
-  const std::size_t from = region.IndexOf(run) + skip;
-  return Back(region, from, from + pages) ? g_free.Cut(run, skip, pages) : nullptr;
+// From a free run that is quick to find, else from the top of a region. Sets `no_room` if there is neither.
+Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
+  for (;;) {
+    if (Page* run = g_free.Find(request.pages, request.align)) return ClaimIn(run, request);
+    UseLinkedMemory();
+    Region* region = RegionWithRoom(request);
+    no_room = region == nullptr;
+    if (no_room) return {};
+    const std::size_t from = AlignedTop(*region, request.align);
+    if (from + request.pages <= region->usable.load()) return Claim(*region, nullptr, from, request);
+    if (request.unprepared != nullptr) return Defer(request);
+    if (!region->Grow(from + request.pages)) return {};
+  }
 }
 
-std::size_t ReturnIdleOf(Region& region, std::size_t pages) noexcept {
-  std::size_t returned = 0;
-  std::size_t end = region.usable.load(std::memory_order_relaxed);
-  while (returned < pages) {
-    const std::size_t last = region.idle.FindLast(true, end);
-    if (last == Bitmap::kNone) break;
-    end = region.idle.FindLast(false, last) + 1;  // kNone + 1 is 0.
-    const std::size_t to = AlignDown(last + 1, region.granule);
-    const std::size_t wanted = AlignDown(Excess(to, pages - returned), region.granule);
-    const std::size_t from = Max(AlignUp(end, region.granule), wanted);
-    if (from < to && os::Discard(region.AddressOf(from), (to - from) << kPageShift)) {
-      returned += region.idle.Clear(from, to);
-    }
+Taken TakeThoroughly(const Request& request) noexcept {
+  Page* run = request.thorough ? g_free.FindThoroughly(request.pages, request.align) : nullptr;
+  return run != nullptr ? ClaimIn(run, request) : Taken{};
+}
+
+// With the system lock, no pages are out being discarded, and no other thread is adding a region.
+Taken TakeAtLast(const Request& request) noexcept {
+  {
+    const PagesUnlocked unlocked;
+    g_system_lock.Lock();
   }
-  return returned;
+  FinishDiscards();
+  bool no_room = false;
+  Taken taken = TakeQuickly(request, no_room);
+  const std::size_t with_slack = PagesWithSlack(request.pages, request.align);
+  if (no_room &&
+      (AddRegion(with_slack) != nullptr || (RemoveEmptyRegions() && AddRegion(with_slack) != nullptr)))
+    taken = TakeQuickly(request, no_room);
+  if (taken.first == nullptr) taken = TakeThoroughly(request);
+  g_system_lock.Unlock();
+  return taken;
 }
 
 }  // namespace
 
-Page* Take(std::size_t pages, std::size_t align) noexcept {
-  Tick();
-  Page* run = g_free.Find(PagesWithSlack(pages, align));
-  return run != nullptr ? TakeFromRun(run, PagesToAlign(run, align), pages) : TakeFresh(pages, align);
+Taken Take(const Request& request) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsPageLock() && request.pages != 0);
+  bool no_room = false;
+  if (const Taken taken = TakeQuickly(request, no_room); taken.first != nullptr) return taken;
+  if (UsesBlock()) return TakeThoroughly(request);
+  return request.unprepared != nullptr ? Defer(request) : TakeAtLast(request);
 }
 
-bool TakeAt(Region& region, Page* first, std::size_t pages) noexcept {
-  if (region.IndexOf(first) == region.top) return TakeFromTop(region, pages, 1) != nullptr;
-  return g_free.Tags(first) && first->pages >= pages && TakeFromRun(first, 0, pages) != nullptr;
+Taken TakeAt(Region& region, Page* first, const Request& request) noexcept {
+  const std::size_t from = region.IndexOf(first);
+  const std::size_t to = from + request.pages;
+  if (from == region.top && to <= region.capacity && to > region.usable.load()) {
+    if (request.unprepared != nullptr) return Defer(request);
+    if (!region.Grow(to)) return {};
+  }
+  if (from == region.top) return to <= region.usable.load() ? Claim(region, nullptr, from, request) : Taken{};
+  if (!g_free.Tags(first) || first->pages < request.pages) return {};
+  // Preparing would not pick these very pages.
+  if (os::kDiscardDecommits && request.unprepared != nullptr && !backing::IsBacked(region, from, to))
+    return {};
+  return Claim(region, first, from, request);
+}
+
+Page* TakeForBookkeeping(std::size_t pages) noexcept {
+  const Request request{.pages = pages};
+  UseLinkedMemory();
+  if (UsesBlock() && !Regions().empty()) {
+    Region& region = *Regions()[0].load();
+    if (region.capacity - region.top >= pages)
+      return Claim(region, nullptr, region.capacity - pages, request).first;
+    constexpr int kHighestRuns = 16;
+    std::size_t start = region.capacity;
+    for (int tries = 0; tries != kHighestRuns && start != 0; ++tries) {
+      start = region.free.FindLast(start - 1);
+      if (start == Bitmap::kNone) break;
+      if (Page* run = region.table + start; run->pages >= pages)
+        return Claim(region, run, start + run->pages - pages, request).first;
+    }
+  }
+  return Take(request).first;
 }
 
 bool HasFreeRun(std::size_t pages) noexcept { return g_free.Find(pages) != nullptr; }
 
-void Give(Page* first, std::size_t pages) noexcept {
+void Give(Page* first, std::size_t pages, PageState state) noexcept {
   Region& region = RegionOf(first);
-  if (region.reservation != 0) {
-    region.idle.Set(region.IndexOf(first), region.IndexOf(first) + pages);
-    g_idle += pages;
-    g_taken -= pages;
-  }
+  backing::Give(region, region.IndexOf(first), region.IndexOf(first) + pages, state);
   Page* run = g_free.Add(first, pages);
   if (region.IndexOf(run) + run->pages == region.top)
     region.top = region.IndexOf(g_free.Cut(run, 0, run->pages));
 }
 
-std::size_t ReturnIdle(std::size_t pages) noexcept {
-  std::size_t returned = 0;
-  for (std::size_t number = Regions().size(); number-- != 0 && returned < Min(pages, g_idle);) {
-    if (Region* region = Regions()[number].load()) returned += ReturnIdleOf(*region, pages - returned);
-  }
-  SetIdle(g_idle - returned);
-  return returned;
+// The page below the top is never free, so free pages that adjoin lie in one run or all beyond the top.
+void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept {
+  Cut(region, from < region.top ? region.table + region.free.FindLast(from) : nullptr, from, to);
+  backing::Withdraw(region, from, to);
 }
-
-void EndFrame() noexcept {
-  if (++g_frames % kFramesInPeriod == 0) g_by_frames.EndPeriod(g_idle);
-  g_by_frames.Step();
-}
-
-std::size_t IdlePages() noexcept { return g_idle; }
 
 }  // namespace detail::store
 STRATA_DETAIL_END

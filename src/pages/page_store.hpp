@@ -1,42 +1,44 @@
-// The pages that no allocator holds, and their trade with the OS. All under the page source's lock.
+// The pages that no allocator holds. All under the page lock.
 #pragma once
 
 #include <cstddef>
 
-#include "pages/region.hpp"
+#include "pages/backing.hpp"
 
 STRATA_DETAIL_BEGIN
-namespace detail {
+namespace detail::store {
 
-class RunPool;
+struct Request {
+  std::size_t pages = 0;
+  std::size_t align = kPageSize;
+  /// The answer to a failure is an error, so the search may take O(free runs).
+  bool thorough = true;
+  /// The pages may stay mostly untouched, so huge ones would be waste.
+  bool sparse = false;
+  /// If given, no system call is made. A request that needs one fails, and sets this to `pages`.
+  std::size_t* unprepared = nullptr;
+};
 
-/// How many pages to skip from `page` to reach an address that is a multiple of `align`.
-[[nodiscard]] inline std::size_t PagesToAlign(const Page* page, std::size_t align) noexcept {
-  return align <= kPageSize ? 0 : ((0 - MemoryOf(page)) & (align - 1)) >> kPageShift;
-}
+struct Taken {
+  Page* first = nullptr;  ///< Usable pages with blank descriptors, or null.
+  std::size_t fresh = 0;  ///< How many had no memory behind them.
+};
 
-/// The length of a run that is sure to hold `pages` at that alignment.
-[[nodiscard]] constexpr std::size_t PagesWithSlack(std::size_t pages, std::size_t align) noexcept {
-  return pages + Excess(align >> kPageShift, 1);
-}
+// These three let go of the lock while they make system calls.
+[[nodiscard]] Taken Take(const Request& request) noexcept;
+/// The pages that start at `first`, which follows a run, if they are free.
+[[nodiscard]] Taken TakeAt(Region& region, Page* first, const Request& request) noexcept;
+/// For the library's own records. In the caller's block they come from the high end, since some stay for good
+/// and would otherwise split it.
+[[nodiscard]] Page* TakeForBookkeeping(std::size_t pages) noexcept;
 
-namespace store {
-
-/// Usable pages with blank descriptors, or null.
-[[nodiscard]] Page* Take(std::size_t pages, std::size_t align) noexcept;
-/// The `pages` that start at `first`, which follows a run, if they are free.
-[[nodiscard]] bool TakeAt(Region& region, Page* first, std::size_t pages) noexcept;
 /// Whether `pages` can be had below the top.
 [[nodiscard]] bool HasFreeRun(std::size_t pages) noexcept;
-/// Takes back pages with blank descriptors. They are idle until they are reused or returned.
-void Give(Page* first, std::size_t pages) noexcept;
+/// Takes back pages with blank descriptors.
+void Give(Page* first, std::size_t pages, PageState state = PageState::kUsed) noexcept;
 
-/// Returns up to about `pages` idle pages to the OS, highest first, and says how many.
-std::size_t ReturnIdle(std::size_t pages) noexcept;
-/// Returns a few of the pages that have been idle for some frames.
-void EndFrame() noexcept;
-[[nodiscard]] std::size_t IdlePages() noexcept;
+/// Takes idle pages of one group, wherever they lie in a free run. They come back by `Give`.
+void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept;
 
-}  // namespace store
-}  // namespace detail
+}  // namespace detail::store
 STRATA_DETAIL_END

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "pages/os.hpp"
+#include "pages/page_lock.hpp"
 #include "strata/core/hooks.hpp"
 
 #if defined(__ELF__)
@@ -26,11 +27,11 @@ namespace {
 
 constexpr std::size_t kMaxRegionPages = std::size_t{1} << kPageIndexBits;
 constexpr std::size_t kGrowthPages = PagesFor(4 * kMiB);
-constexpr std::size_t kRegionAlign = 2 * kMiB;
+constexpr std::size_t kRegionAlign = kGroupBytes;
 
 constinit std::atomic<std::size_t> g_region_count{0};
 constinit std::span<std::byte> g_block;
-constinit Region* g_unused = nullptr;
+constinit Region* g_unused = nullptr;  // Under `g_system_lock`.
 
 // Address space costs nothing until it is limited; then a region takes a modest share of it.
 std::size_t PreferredPages() noexcept {
@@ -39,20 +40,22 @@ std::size_t PreferredPages() noexcept {
   return static_cast<std::size_t>((share < roomy ? share : roomy) >> kPageShift);
 }
 
-// A region's own record and its two bitmaps, which stand before its table.
-constexpr std::size_t HeaderBytes(std::size_t capacity) noexcept {
-  return AlignUp(sizeof(Region), alignof(Page)) + 2 * Bitmap::BytesFor(capacity);
+// A region's own record, its two bitmaps and its groups, which stand before its table.
+constexpr std::size_t HeaderBytes(std::size_t capacity, bool with_groups) noexcept {
+  return AlignUp(sizeof(Region), alignof(Page)) + 2 * Bitmap::BytesFor(capacity) +
+         (with_groups ? capacity / kGroupPages * sizeof(Group) : 0);
 }
 
-Region* Lay(std::uintptr_t header, std::uintptr_t base, std::size_t capacity) noexcept {
+Region* Lay(std::uintptr_t header, std::uintptr_t base, std::size_t capacity, bool with_groups) noexcept {
   auto* region = ::new (Pointer(header)) Region;
   const std::uintptr_t bitmaps = header + AlignUp(sizeof(Region), alignof(Page));
   region->base.Set(base);
   region->table_size = capacity;
   region->capacity = capacity;
-  region->idle = Bitmap(bitmaps);
-  region->huge = Bitmap(bitmaps + Bitmap::BytesFor(capacity));
-  region->table = Pointer<Page>(header + HeaderBytes(capacity));
+  region->free = Bitmap(bitmaps, capacity);
+  region->huge = Bitmap(bitmaps + Bitmap::BytesFor(capacity), capacity);
+  if (with_groups) region->groups = Pointer<Group>(header + HeaderBytes(capacity, false));
+  region->table = Pointer<Page>(header + HeaderBytes(capacity, with_groups));
   return region;
 }
 
@@ -78,29 +81,51 @@ Region* TakeUnused(std::size_t capacity) noexcept {
   return *link != nullptr ? std::exchange(*link, (*link)->next_unused) : nullptr;
 }
 
-bool Settle(Region& region, std::uintptr_t memory, std::size_t capacity, std::size_t pages) noexcept {
+bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept {
+  const std::size_t os_page = os::PageSize();
+  begin = AlignDown(begin, os_page);
+  return os::Commit(begin, AlignUp(end, os_page) - begin);
+}
+
+// Harmless on what is committed already, so any number of threads may do it at once.
+bool CommitPages(const Region& region, std::size_t from, std::size_t to) noexcept {
+  return CommitCovering(Address(region.table + from), Address(region.table + to)) &&
+         (os::kDiscardDecommits || CommitCovering(region.AddressOf(from), region.AddressOf(to)));
+}
+
+bool Settle(Region& region, std::uintptr_t memory, std::size_t capacity, std::size_t usable) noexcept {
   region.base.Set(AlignUp(memory, kRegionAlign));
   region.capacity = capacity;
   region.granule = Max(os::PageSize() / kPageSize, 1);
   region.reservation = memory;
-  return region.Grow(pages);
+  if (!CommitPages(region, 0, usable)) return false;
+  region.usable.store(usable, std::memory_order_release);
+  return true;
 }
 
 constexpr std::size_t ReservedBytes(std::size_t capacity) noexcept {
   return Sum(Product(capacity, kPageSize), kRegionAlign);
 }
 
-Region* TryReserve(std::size_t capacity, std::size_t pages) noexcept {
+// Where the system gives huge pages unasked, a small program would start with megabytes.
+std::uintptr_t ReserveSmallPages(std::size_t bytes) noexcept {
+  const std::uintptr_t memory = os::Reserve(bytes);
+  if (memory != 0) os::AdviseHugePages(memory, bytes, false);
+  return memory;
+}
+
+Region* TryReserve(std::size_t capacity, std::size_t usable) noexcept {
   const std::size_t os_page = os::PageSize();
-  const std::size_t table_bytes = AlignUp(HeaderBytes(capacity) + capacity * sizeof(Page), os_page);
-  const std::uintptr_t memory = os::Reserve(ReservedBytes(capacity));
+  const std::size_t table_bytes = AlignUp(HeaderBytes(capacity, true) + capacity * sizeof(Page), os_page);
+  const std::uintptr_t memory = ReserveSmallPages(ReservedBytes(capacity));
   if (memory == 0) return nullptr;
   if (Region* unused = TakeUnused(capacity)) {
-    if (Settle(*unused, memory, capacity, pages)) return unused;
+    if (Settle(*unused, memory, capacity, usable)) return unused;
     unused->next_unused = std::exchange(g_unused, unused);
-  } else if (const std::uintptr_t header = os::Reserve(table_bytes); header != 0) {
-    if (os::Commit(header, AlignUp(HeaderBytes(capacity), os_page))) {
-      if (Region* region = Lay(header, 0, capacity); Settle(*region, memory, capacity, pages)) return region;
+  } else if (const std::uintptr_t header = ReserveSmallPages(table_bytes); header != 0) {
+    if (os::Commit(header, AlignUp(HeaderBytes(capacity, true), os_page))) {
+      Region* region = Lay(header, 0, capacity, true);
+      if (Settle(*region, memory, capacity, usable)) return region;
     }
     os::Release(header, table_bytes);
   }
@@ -108,50 +133,52 @@ Region* TryReserve(std::size_t capacity, std::size_t pages) noexcept {
   return nullptr;
 }
 
-bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept {
-  const std::size_t os_page = os::PageSize();
-  begin = AlignDown(begin, os_page);
-  return os::Commit(begin, AlignUp(end, os_page) - begin);
+Region* ReserveRegion(std::size_t least) noexcept {
+  const PagesUnlocked unlocked;
+  for (std::size_t capacity = PreferredPages();; capacity /= 4) {
+    if (Region* region = TryReserve(Max(AlignDown(capacity, kGrowthPages), least), least)) return region;
+    if (capacity <= least) return nullptr;
+  }
 }
 
 }  // namespace
 
 bool Region::Grow(std::size_t pages) noexcept {
   const std::size_t from = usable.load(std::memory_order_relaxed);
-  if (pages <= from) return true;
   const std::size_t to = Min(AlignUp(pages, kGrowthPages), capacity);
-  if (reservation == 0) {
-    std::memset(static_cast<void*>(table + from), 0, (to - from) * sizeof(Page));
-  } else if (!CommitCovering(Address(table + from), Address(table + to)) ||
-             !(os::kDiscardDecommits || CommitCovering(AddressOf(from), AddressOf(to)))) {
-    return false;
+  STRATA_DETAIL_ASSERT(reservation != 0 && from < pages && pages <= to);
+  bool committed = false;
+  ++growers;
+  {
+    const PagesUnlocked unlocked;
+    committed = CommitPages(*this, from, to);
   }
-  usable.store(to, std::memory_order_release);
-  if (this == g_regions[0].load()) g_page_map.size.store(to << kPageShift, std::memory_order_release);
-  return true;
+  --growers;
+  if (committed && to > usable.load(std::memory_order_relaxed)) {
+    usable.store(to, std::memory_order_release);
+    if (number == 0) g_page_map.size.store(to << kPageShift, std::memory_order_release);
+  }
+  return committed;
 }
 
 std::span<const std::atomic<Region*>> Regions() noexcept { return {g_regions, g_region_count.load()}; }
 
 Region* AddRegion(std::size_t pages) noexcept {
+  STRATA_DETAIL_ASSERT(g_system_lock.IsHeld());
   std::size_t number = 0;
   while (number != kMaxRegions && g_regions[number].load() != nullptr) ++number;
   if (UsesBlock() || number == kMaxRegions || pages > kMaxRegionPages) return nullptr;
-  const std::size_t least = AlignUp(pages, kGrowthPages);
-  for (std::size_t capacity = PreferredPages();; capacity /= 4) {
-    if (Region* region = TryReserve(Max(AlignDown(capacity, kGrowthPages), least), pages)) {
-      Publish(*region, number);
-      return region;
-    }
-    if (capacity <= least) return nullptr;
-  }
+  Region* region = ReserveRegion(AlignUp(pages, kGrowthPages));
+  if (region != nullptr) Publish(*region, number);
+  return region;
 }
 
 void RemoveRegion(Region& region) noexcept {
-  if constexpr (kDebug)
-    hooks::PagesTaken(Pointer(region.base.Get()), region.usable.load() << kPageShift, true);
-  region.usable.store(0);
+  STRATA_DETAIL_ASSERT(g_system_lock.IsHeld() && region.top == 0 && region.growers == 0);
+  const std::size_t usable = region.usable.exchange(0);
   g_regions[region.number].store(nullptr);
+  const PagesUnlocked unlocked;
+  if constexpr (kDebug) hooks::PagesTaken(Pointer(region.base.Get()), usable << kPageShift, true);
 #if defined(__ELF__)
   if (__lsan_unregister_root_region != nullptr) {
     __lsan_unregister_root_region(Pointer(region.base.Get()), region.capacity << kPageShift);
@@ -161,17 +188,19 @@ void RemoveRegion(Region& region) noexcept {
   region.next_unused = std::exchange(g_unused, &region);
 }
 
-bool UseBlock(std::span<std::byte> block) noexcept {
+bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept {
   if (UsesBlock()) return block.data() == g_block.data() && block.size() == g_block.size();
   if (!Regions().empty()) return false;
   g_block = block;
   const std::size_t most = Min(block.size() >> kPageShift, kMaxRegionPages);
   const std::uintptr_t header = AlignUp(Address(block.data()), alignof(Page));
-  const std::uintptr_t base = AlignUp(header + HeaderBytes(most) + most * sizeof(Page), kPageSize);
+  const std::uintptr_t base = AlignUp(header + HeaderBytes(most, false) + most * sizeof(Page), kPageSize);
   const std::size_t capacity = Min(Excess(Address(block.data()) + block.size(), base) >> kPageShift, most);
   if (capacity == 0) return true;  // Too small for one page, so simply full.
-  std::memset(Pointer(header), 0, HeaderBytes(capacity));
-  Publish(*Lay(header, base, capacity), 0);
+  if (!is_zero) std::memset(Pointer(header), 0, HeaderBytes(capacity, false) + capacity * sizeof(Page));
+  Region& region = *Lay(header, base, capacity, false);
+  region.usable.store(capacity);
+  Publish(region, 0);
   return true;
 }
 

@@ -1,11 +1,12 @@
 // Regions: stretches of address space, each with a flat table of page descriptors.
-// Lookups are lock-free. Everything else runs under the page source's lock.
+// Lookups are lock-free. Everything else runs under the page lock, which it lets go of for system calls.
 #pragma once
 
 #include <atomic>
 #include <span>
 
 #include "pages/bitmap.hpp"
+#include "pages/group.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -32,9 +33,11 @@ struct Region {
   std::atomic<std::size_t> usable{0};  ///< Stored with release, after the descriptors can be read.
   std::size_t top = 0;                 ///< From here on, no page is part of a run.
   std::size_t granule = 1;             ///< Pages in an OS page.
-  Bitmap idle;                         ///< Free, but still backed by physical memory.
+  Group* groups = nullptr;             ///< Null in the caller's block.
+  Bitmap free;                         ///< The first pages of the store's free runs.
   Bitmap huge;                         ///< The first pages of huge blocks.
   std::uint32_t number = 0;
+  unsigned growers = 0;            ///< Threads that are in `Grow`'s system calls.
   std::uintptr_t reservation = 0;  ///< 0 for the caller's block.
 };
 
@@ -42,14 +45,14 @@ struct Region {
 [[nodiscard]] std::span<const std::atomic<Region*>> Regions() noexcept;
 
 /// Reserves a region whose first `pages` pages are usable. Null if the OS refuses, or the library lives in
-/// the caller's block.
+/// the caller's block. This and `RemoveRegion` also need `g_system_lock`.
 [[nodiscard]] Region* AddRegion(std::size_t pages) noexcept;
 
 /// Unmaps a region that has no runs. Never the first.
 void RemoveRegion(Region& region) noexcept;
 
 /// Makes `block` the one and only region. False if there is a region already, other than this block.
-[[nodiscard]] bool UseBlock(std::span<std::byte> block) noexcept;
+[[nodiscard]] bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept;
 [[nodiscard]] bool UsesBlock() noexcept;
 
 extern std::atomic<Region*> g_regions[];

@@ -21,6 +21,7 @@ void RunPool::Insert(Page* run, std::size_t pages) noexcept {
   runs_[bin].PushBack(run);
   occupied_.Set(bin);
   pages_ += pages;
+  if (Region& region = RegionOf(run); holder_ == nullptr) region.free.Set(region.IndexOf(run));
 }
 
 void RunPool::Remove(Page* run) noexcept {
@@ -31,6 +32,7 @@ void RunPool::Remove(Page* run) noexcept {
   Tag(run, PageKind::kNone, nullptr, 0);
   Tag(run + pages - 1, PageKind::kNone, nullptr, 0);
   pages_ -= pages;
+  if (Region& region = RegionOf(run); holder_ == nullptr) region.free.Clear(region.IndexOf(run));
 }
 
 Page* RunPool::Add(Page* first, std::size_t pages) noexcept {
@@ -50,7 +52,8 @@ Page* RunPool::Add(Page* first, std::size_t pages) noexcept {
 }
 
 // The newest run of a bin is the likeliest to be in the cache, and backed by memory.
-Page* RunPool::Find(std::size_t pages) const noexcept {
+Page* RunPool::Find(std::size_t pages, std::size_t align) const noexcept {
+  pages = PagesWithSlack(pages, align);
   const std::size_t own = RunBins::Of(pages);
   Page* run = runs_[own].Back();
   for (int tries = 4; run != nullptr && tries != 0; --tries, run = run->links.previous) {
@@ -60,7 +63,18 @@ Page* RunPool::Find(std::size_t pages) const noexcept {
   return bin != RunBins::kCount ? runs_[bin].Back() : nullptr;
 }
 
+Page* RunPool::FindThoroughly(std::size_t pages, std::size_t align) const noexcept {
+  for (std::size_t bin = RunBins::Of(pages); bin != RunBins::kCount; bin = occupied_.FindAbove(bin)) {
+    for (Page* run = runs_[bin].Front(); run != nullptr; run = run->links.next) {
+      CountStep();
+      if (PagesToAlign(run, align) + pages <= run->pages) return run;
+    }
+  }
+  return nullptr;
+}
+
 Page* RunPool::Cut(Page* run, std::size_t skip, std::size_t pages) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLock(LockRank::kPages) && Tags(run) && skip + pages <= run->pages);
   const std::size_t rest = run->pages - skip - pages;
   Remove(run);
   if (skip != 0) Insert(run, skip);

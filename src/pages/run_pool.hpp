@@ -9,8 +9,18 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+/// How many pages to skip from `page` to reach an address that is a multiple of `align`.
+[[nodiscard]] inline std::size_t PagesToAlign(const Page* page, std::size_t align) noexcept {
+  return align <= kPageSize ? 0 : ((0 - MemoryOf(page)) & (align - 1)) >> kPageShift;
+}
+
+/// The length of a run that is sure to hold `pages` at that alignment.
+[[nodiscard]] constexpr std::size_t PagesWithSlack(std::size_t pages, std::size_t align) noexcept {
+  return pages + Excess(align >> kPageShift, 1);
+}
+
 /// A free run is tagged in its first and last descriptor, never in its memory, which may not be committed.
-/// Every operation is O(1), under the page source's lock.
+/// Its operations are O(1), under the page lock.
 class RunPool : Immovable {
  public:
   /// `holder` tells this pool's runs from those of others: null for the shared pool.
@@ -18,8 +28,10 @@ class RunPool : Immovable {
 
   /// Adds pages whose descriptors are blank, and returns the free run that they have become part of.
   Page* Add(Page* first, std::size_t pages) noexcept;
-  /// A run of at least `pages`, or null.
-  [[nodiscard]] Page* Find(std::size_t pages) const noexcept;
+  /// A run that holds `pages` at that alignment, or null. It may miss one that is only just long enough.
+  [[nodiscard]] Page* Find(std::size_t pages, std::size_t align = kPageSize) const noexcept;
+  /// As `Find`, but it misses none. O(runs), so it is for a request that would otherwise fail.
+  [[nodiscard]] Page* FindThoroughly(std::size_t pages, std::size_t align) const noexcept;
   /// Takes `pages` out of `run`, starting `skip` pages in, and leaves their descriptors blank.
   Page* Cut(Page* run, std::size_t skip, std::size_t pages) noexcept;
 

@@ -1,4 +1,4 @@
-// Writing a run into its descriptors and into its account's list. All under the page source's lock.
+// Writing a run into its descriptors and into its account's list. All under the page lock.
 #pragma once
 
 #include "pages/region.hpp"
@@ -23,7 +23,7 @@ inline void MarkInner(Page* run, std::size_t from) noexcept {
     run[i].owner.Set(owner);
     run[i].cache.Set(cache);
     run[i].pages = static_cast<std::uint32_t>(i);
-    run[i].inner.Set(true);
+    run[i].next_run.Set(0);
   }
 }
 
@@ -32,7 +32,6 @@ inline void Blank(Page* first, std::size_t pages) noexcept {
     page->kind.Set(PageKind::kNone);
     page->owner.Set(nullptr);
     page->cache.Set(nullptr);
-    page->inner.Set(false);
   }
 }
 
@@ -47,34 +46,49 @@ inline void OpenRun(Account& account, Page* run, std::size_t pages, PageKind kin
   run->owner.Set(account.owner);
   run->kind.Set(kind);
   run->pages = static_cast<std::uint32_t>(pages);
-  run->inner.Set(false);
   MarkInner(run, 1);
-  if (kind == PageKind::kHuge) region.huge.Set(region.IndexOf(run), region.IndexOf(run) + 1);
+  if (kind == PageKind::kHuge) region.huge.Set(region.IndexOf(run));
 
   const std::uint32_t id = IdOf(region, run);
   if (account.runs == 0) {
-    account.runs = run->next_run = run->previous_run = id;
+    account.runs = run->previous_run = id;
+    run->next_run.Set(id);
     return;
   }
   Page* front = PageWithId(account.runs);
-  run->next_run = account.runs;
+  run->next_run.Set(account.runs);
   run->previous_run = front->previous_run;
-  PageWithId(front->previous_run)->next_run = id;
+  PageWithId(front->previous_run)->next_run.Set(id);
   front->previous_run = id;
+}
+
+/// The place of a walk over an account's runs, which stays right while the page lock is let go.
+struct RunCursor {
+  std::uint32_t next = 0;  ///< 0 at the end.
+  Links<RunCursor> links{};
+};
+extern List<RunCursor> g_run_cursors;
+
+[[nodiscard]] inline std::uint32_t RunAfter(const Account& account, const Page& run) noexcept {
+  return run.next_run.Get() != account.runs ? run.next_run.Get() : 0;
 }
 
 /// Undoes `OpenRun`, and leaves the descriptors blank.
 inline void CloseRun(Account& account, Page* run) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLock(LockRank::kPages) && run->kind.Get() > PageKind::kFree && !run->IsInner() &&
+                       run->owner.Get() == account.owner);
   Region& region = RegionOf(run);
   const std::uint32_t id = IdOf(region, run);
-  PageWithId(run->previous_run)->next_run = run->next_run;
-  PageWithId(run->next_run)->previous_run = run->previous_run;
-  if (account.runs == id) account.runs = run->next_run != id ? run->next_run : 0;
+  const std::uint32_t next = run->next_run.Get();
+  for (RunCursor* cursor = g_run_cursors.Front(); cursor != nullptr; cursor = cursor->links.next) {
+    if (cursor->next == id) cursor->next = RunAfter(account, *run);
+  }
+  PageWithId(run->previous_run)->next_run.Set(next);
+  PageWithId(next)->previous_run = run->previous_run;
+  if (account.runs == id) account.runs = next != id ? next : 0;
 
-  if (run->kind.Get() == PageKind::kHuge) region.huge.Clear(region.IndexOf(run), region.IndexOf(run) + 1);
-  run->countdown.Set(0);
-  run->uncounted.Set(0);
-  run->block_size.Set(0);
+  if (run->kind.Get() == PageKind::kHuge) region.huge.Clear(region.IndexOf(run));
+  run->ForgetBucket();
   Blank(run, MarkedPages(run));
 }
 

@@ -23,6 +23,8 @@ template <HasBase A>
   if (published.load(std::memory_order_relaxed) == nullptr) {
     A* allocator = ::new (storage) A({.name = name});
     if (Access::Base(*allocator).traits.level) Access::Base(*allocator).permanent.store(true);
+    if constexpr (requires { Access::EngineOf(*allocator).NeverWaitToClear(); })
+      Access::EngineOf(*allocator).NeverWaitToClear();
     published.store(allocator, std::memory_order_release);
   }
   return *published.load(std::memory_order_relaxed);

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "core/named_budgets.hpp"
+#include "pages/page_return.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/built_in.hpp"
 #include "strata/core/registry.hpp"
@@ -28,6 +29,7 @@ void Apply(const Config& config) {
     }
   }
   detail::SetTotalBudget(config.total_budget);
+  detail::SetHugePages(config.huge_pages);
   detail::SetCompactionPerFrame(config.compact_bytes_per_frame);
   detail::VisitAllocators([](AllocatorBase& allocator) {
     const std::size_t budget = detail::ClaimNamedBudget(allocator.name).value_or(allocator.own_budget);

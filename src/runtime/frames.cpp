@@ -1,5 +1,7 @@
 #include "strata/runtime/frames.hpp"
 
+#include "allocators/housekeeping.hpp"
+#include "pages/page_return.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/built_in.hpp"
 #include "strata/runtime/config.hpp"
@@ -7,12 +9,8 @@
 STRATA_DETAIL_BEGIN
 namespace {
 
-// Blocks freed to a thread that has stopped allocating are taken in after two such periods.
-constexpr unsigned kFramesPerTidy = 8;
-
 constinit std::atomic<HandleArena*> g_arena{nullptr};
 constinit std::atomic<std::size_t> g_compaction_per_frame{detail::kCompactionPerFrame};
-constinit std::atomic<unsigned> g_frames{0};
 
 }  // namespace
 
@@ -36,12 +34,12 @@ void EndFrame() {
   if (FrameAllocator* frame = detail::g_frame.load()) frame->Reset({});
   if (DoubleFrameAllocator* frame = detail::g_double_frame.load()) frame->Swap();
   if (HandleArena* arena = g_arena.load()) arena->Compact(g_compaction_per_frame);
-  if (++g_frames % kFramesPerTidy == 0) detail::TrimShared(detail::Tidy::kStale);
-  detail::ReturnSomeIdlePages();
+  detail::KeepHouseAfterFrame();
 }
 
 void Trim() {
   detail::TrimShared(detail::Tidy::kIdle);
+  detail::ReleaseRetiredRuns();
   detail::ReturnAllIdlePages();
 }
 

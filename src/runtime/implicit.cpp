@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "allocators/bucket_pages.hpp"
+#include "allocators/housekeeping.hpp"
 #include "allocators/huge_blocks.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
@@ -25,18 +26,25 @@ void RememberCurrent(const AllocatorBase& target) noexcept {
   ThreadState* thread = ThisThread();
   const bool innermost =
       thread->scope != nullptr ? thread->scope->allocator == &target : target.permanent.load();
-  if (innermost && thread->CacheFor(target.id).allocator_id == target.id)
-    thread->current = thread->CacheFor(target.id).cache;
+  if (ThreadCache* cache =
+          innermost ? static_cast<const HeapEngine*>(target.engine)->Cached(thread) : nullptr)
+    thread->current = cache;
 }
 
 // Whatever `cache` can serve without making room, if it is this thread's.
 STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size, std::size_t align) noexcept {
   if (kDebug || IsHuge(size, align) || !IsPowerOfTwo(align)) return nullptr;
-  const Busy busy(ThisThread());
-  if (!busy.MayUse(cache)) return nullptr;
-  auto* mine = static_cast<HeapCache*>(cache);
-  void* p = size > kLargestBucket && align == kDefaultAlign ? mine->core.PopRecent(size) : nullptr;
-  return p != nullptr ? p : mine->Alloc(size, align);
+  void* p = nullptr;
+  {
+    const Busy busy(ThisThread());
+    if (!busy.MayUse(cache)) return nullptr;
+    auto* mine = static_cast<HeapCache*>(cache);
+    p = size > kLargestBucket && align == kDefaultAlign ? mine->core.PopRecent(size) : nullptr;
+    if (p != nullptr) return p;
+    p = mine->Alloc(size, align);
+  }
+  CountMiss();
+  return p;
 }
 
 STRATA_DETAIL_NOINLINE void* AllocInTarget(std::size_t size, std::size_t align, Origin origin,
@@ -66,7 +74,7 @@ STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_
   if (StaysInBucket(*page, size)) return p;
   ThreadCache* cache = page->cache.Get();
   if (cache == nullptr) return nullptr;
-  const std::size_t bytes = Min(page->block_size.Get(), size);
+  const std::size_t bytes = Min(page->BlockSize(), size);
   void* moved = PopLocal(ThisThread(), cache, size, kDefaultAlign);
   if (moved != nullptr) {
     // Both blocks are whole multiples of 16 bytes, and most are a few: a call to memcpy would cost more.
@@ -114,6 +122,18 @@ STRATA_DETAIL_NOINLINE void* NewObject(AllocatorBase* allocator, std::size_t siz
 }
 
 }  // namespace detail
+
+void* AllocZeroed(std::size_t size, std::size_t align, Site site) {
+  if (size < detail::kLeastZeroedByPages) return std::memset(Alloc(size, align, site), 0, size);
+  return detail::TargetFor(size, align).AllocZeroed(size, align, site);
+}
+
+void* TryAllocZeroed(std::size_t size, std::size_t align, Site site) {
+  if (size >= detail::kLeastZeroedByPages)
+    return detail::TargetFor(size, align).TryAllocZeroed(size, align, site);
+  void* p = TryAlloc(size, align, site);
+  return p != nullptr ? std::memset(p, 0, size) : nullptr;
+}
 
 void* Realloc(void* p, std::size_t size, std::size_t align, Site site) {
   if (p == nullptr) return Alloc(size, align, site);

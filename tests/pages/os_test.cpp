@@ -65,14 +65,14 @@ TEST_IN_CHILD(Os, TrimAndEndFrameLowerResidentMemory) {
   strata::Trim();
   EXPECT_LE(ResidentBytes(), 256 * kKiB);
   touch();
-  for (int frame = 0; frame != 64; ++frame) strata::EndFrame();
+  for (int frame = 0; frame != kFramesToCool; ++frame) strata::EndFrame();
   EXPECT_LE(ResidentBytes(), 256 * kKiB);
 }
 
 TEST_IN_CHILD(Os, SteadyFramesAskForNothing) {
   strata::SetQuarantineSize(0);
   const auto play = [] {
-    for (int frame = 0; frame != 200; ++frame) {
+    for (int frame = 0; frame != kFramesToCool; ++frame) {
       for (int i = 0; i != 20; ++i) static_cast<void>(strata::Frame().Alloc(10 * kKiB));
       strata::EndFrame();
     }

@@ -1,6 +1,6 @@
 // Reserves, budgets, idle pages and the address-to-owner map.
 #include "pages/os.hpp"
-#include "pages/page_source.hpp"
+#include "pages/page_return.hpp"
 #include "stress/crew.hpp"
 #include "support/errors.hpp"
 
@@ -100,10 +100,10 @@ TEST_F(Pages, TrimReturnsEveryIdlePage) {
 
 TEST_F(Pages, EndFrameReturnsIdlePagesALittleAtATime) {
   strata::Free(strata::Alloc(8 * kMiB));
-  for (int frame = 0; frame != 64; ++frame) {
+  for (int frame = 0; frame != kFramesToCool; ++frame) {
     const std::size_t before = IdleBytes();
     strata::EndFrame();
-    ASSERT_LE(before, IdleBytes() + kMiB + kEdges);
+    ASSERT_LE(before, IdleBytes() + 4 * kMiB);
   }
   EXPECT_LE(IdleBytes(), kEdges);
 }
@@ -111,7 +111,7 @@ TEST_F(Pages, EndFrameReturnsIdlePagesALittleAtATime) {
 TEST_F(Pages, EndFrameKeepsThePagesThatEveryFrameUses) {
   // Where an OS page holds several of ours, one may go back in place of edges that cannot.
   const std::size_t slack = strata::detail::os::PageSize() > kPageSize ? kEdges : 0;
-  for (int frame = 0; frame != 64; ++frame) {
+  for (int frame = 0; frame != kFramesToCool; ++frame) {
     strata::Free(strata::Alloc(2 * kMiB));
     strata::EndFrame();
     ASSERT_GE(IdleBytes() + slack, 2 * kMiB);

@@ -3,9 +3,10 @@
 
 #include "model/mortal.hpp"
 #include "model/shadow.hpp"
-#include "pages/page_source.hpp"
+#include "pages/page_return.hpp"
 #include "strata/strata.hpp"
 #include "support/errors.hpp"
+#include "support/sizes.hpp"
 
 namespace strata_test {
 namespace {
@@ -55,9 +56,9 @@ TEST_F(Session, EndFrameReturnsIdlePagesALittleAndTrimAllAtOnce) {
   strata::Free(strata::Alloc(64 * kMiB));
   const std::size_t idle = IdleBytes();
   ASSERT_GE(idle, 64 * kMiB);
-  for (int frame = 0; frame != 40; ++frame) strata::EndFrame();
+  for (int frame = 0; frame != kFramesToCool && IdleBytes() >= idle; ++frame) strata::EndFrame();
   EXPECT_LT(IdleBytes(), idle);
-  EXPECT_GE(IdleBytes(), idle - 40 * kMiB);
+  EXPECT_GE(IdleBytes(), idle - 4 * kMiB);
   strata::Trim();
   EXPECT_LT(IdleBytes(), kSharedOsPages);
 }

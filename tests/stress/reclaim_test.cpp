@@ -128,9 +128,10 @@ void ExpectEndFrameToReclaim(bool producer_exits) {
     large = Fill(heap, 5000, 1000);
   });
   if (producer_exits) producer.Dismiss();
+  EXPECT_GT(heap.GetStats().committed, 8 * kMiB);
   ReleaseAll(small);
   ReleaseAll(large);
-  EXPECT_GT(heap.GetStats().committed, 8 * kMiB);
+  EXPECT_LE(heap.GetStats().committed, 512 * kKiB);  // The current bucket and the newest chunk.
   for (int frame = 0; frame != 64; ++frame) strata::EndFrame();
   EXPECT_EQ(heap.GetStats().committed, 0U);
 }

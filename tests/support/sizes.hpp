@@ -7,4 +7,7 @@ namespace strata_test {
 using strata::detail::kKiB;
 using strata::detail::kMiB;
 
+/// Idle pages have begun to go back by then, and a few MiB of them have all gone.
+inline constexpr int kFramesToCool = 450;
+
 }  // namespace strata_test

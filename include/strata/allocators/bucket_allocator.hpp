@@ -18,9 +18,9 @@ class BucketEngine final : public Engine {
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
     if (!fast_) return false;
-    if (owner_.InBuffer(p)) return BucketCore::Push(core_.BufferPage(p), p);
+    if (owner_.InBuffer(p)) return bucket::Push(core_.BufferPage(p), p);
     Page* page = nullptr;
-    return FindNearPage(p, page) && page->owner.Get() == &owner_ && BucketCore::Push(page, p);
+    return FindNearPage(p, page) && page->owner.Get() == &owner_ && bucket::Push(page, p);
   }
   void DisableFastPaths() noexcept { fast_ = false; }
 
@@ -28,6 +28,7 @@ class BucketEngine final : public Engine {
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
+  [[nodiscard]] void* Relocate(void* p, std::size_t size) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
   [[nodiscard]] bool Validate() noexcept override;

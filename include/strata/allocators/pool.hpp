@@ -24,6 +24,12 @@ class Pool : public detail::Assembled<detail::FixedEngine, detail::PointerApi> {
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align = kAlign, Site site = Here()) {
     return Shared::Alloc(size, align, site);
   }
+  [[nodiscard]] void* TryAllocZeroed(std::size_t size, std::size_t align = kAlign, Site site = Here()) {
+    return Shared::TryAllocZeroed(size, align, site);
+  }
+  [[nodiscard]] void* AllocZeroed(std::size_t size, std::size_t align = kAlign, Site site = Here()) {
+    return Shared::AllocZeroed(size, align, site);
+  }
 
   /// Enough bytes, at any address, for `count` objects. A smaller size or alignment than `T`'s saves nothing.
   [[nodiscard]] static constexpr std::size_t BufferSize(std::size_t size, std::size_t count,

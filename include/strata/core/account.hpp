@@ -22,7 +22,9 @@ struct Account : Immovable {
   Relaxed<std::size_t> budget;  ///< 0 is no cap.
   Relaxed<std::size_t> committed;  ///< With `spare`, and with the accounts that it pays for.
   Relaxed<std::size_t> peak;
+  Relaxed<std::size_t> charged;  ///< All that was ever added to `committed`. It wraps.
   Relaxed<Refusal> refusal;
+  Relaxed<std::size_t> refused;  ///< What that request would have added to `committed`.
   std::size_t reserve = 0;
   RunPool* spare = nullptr;  ///< Unused pages of the reserve. Empty while `committed` is above it.
   std::uint32_t runs = 0;    ///< The id of its first run of pages, or 0.

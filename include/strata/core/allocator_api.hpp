@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -59,6 +60,17 @@ class PointerApi : public CommonApi<Self> {
     return AsSource().Take(size, align, site);
   }
 
+  /// As `TryAlloc` and `Alloc`, with `size` bytes of zeros. A large block's fresh pages are not touched.
+  [[nodiscard]] void* TryAllocZeroed(std::size_t size, std::size_t align = kDefaultAlign,
+                                     Site site = Here()) {
+    void* p = PopZeroed(size, align);
+    return p != nullptr ? p : this->Shared().TryAllocZeroed(size, align, site);
+  }
+  [[nodiscard]] void* AllocZeroed(std::size_t size, std::size_t align = kDefaultAlign, Site site = Here()) {
+    void* p = PopZeroed(size, align);
+    return p != nullptr ? p : this->Shared().AllocZeroed(size, align, site);
+  }
+
   /// Null is ignored. A block of another allocator is an error.
   STRATA_DETAIL_INLINE void Free(void* p, Site site = Here()) { AsSource().Give(p, site); }
 
@@ -107,6 +119,11 @@ class PointerApi : public CommonApi<Self> {
     [[nodiscard]] AllocatorBase* Checker() const noexcept { return &Access::Base(*self); }
     Self* self;
   };
+
+  [[nodiscard]] STRATA_DETAIL_INLINE void* PopZeroed(std::size_t size, std::size_t align) noexcept {
+    void* p = kDebug ? nullptr : static_cast<Self*>(this)->AllocFast(size, align);
+    return p != nullptr ? std::memset(p, 0, size) : nullptr;
+  }
 
   [[nodiscard]] STRATA_DETAIL_INLINE OwnSource AsSource() noexcept { return {static_cast<Self*>(this)}; }
 

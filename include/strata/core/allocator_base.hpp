@@ -11,10 +11,16 @@
 #include "strata/core/error.hpp"
 #include "strata/core/hooks.hpp"
 #include "strata/core/options.hpp"
-#include "strata/core/registry_links.hpp"
+#include "strata/core/range_tree.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
+
+/// From this size on, zeroing a block leaves out the pages that the OS has zeroed.
+inline constexpr std::size_t kLeastZeroedByPages = 32 * kKiB;
+
+/// Gives an allocator that lies from one address up to another, or null.
+using RangeSearch = FunctionRef<AllocatorBase*(std::uintptr_t, std::uintptr_t)>;
 
 /// The library's own view of an allocator. The public classes hold one and show only their API. It
 /// needs pages, so its members are defined in `src/allocators/allocator_base_*.cpp`.
@@ -30,6 +36,8 @@ class AllocatorBase : Immovable {
   // The long way, for whatever an engine's inline path does not serve.
   [[nodiscard]] void* TryAlloc(std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align, Origin origin);
+  [[nodiscard]] void* TryAllocZeroed(std::size_t size, std::size_t align, Origin origin);
+  [[nodiscard]] void* AllocZeroed(std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* TryRealloc(void* p, std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* Realloc(void* p, std::size_t size, std::size_t align, Origin origin);
   void Free(void* p, Site site);
@@ -45,9 +53,9 @@ class AllocatorBase : Immovable {
 
   /// Reports why a request failed. Returns only if the handler asks for a retry.
   void ReportRefusal(std::size_t size, std::size_t align, Site site);
-  /// Closes the allocators that live in this one's memory and for which `ends(address)` is true. Nothing
-  /// will run their destructors, and the list of allocators must not point into freed memory.
-  void CloseGuests(FunctionRef<bool(const void*)> ends) noexcept;
+  /// Closes the allocators that live in this one's memory and that `find` finds by the search that it is
+  /// given. Nothing will run their destructors, and the list of allocators must not point into freed memory.
+  void CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept;
 
   /// How many scopes name it or its stack.
   [[nodiscard]] unsigned ScopesOnIt() const noexcept;
@@ -81,15 +89,14 @@ class AllocatorBase : Immovable {
 
   Account account;
   std::atomic<unsigned> scopes{0};      ///< How many scopes name it.
-  std::atomic<bool> has_guests{false};  ///< Another allocator may live in its memory.
   std::atomic<std::uintptr_t> user{0};  ///< The thread inside it; see `AllocatorLock`.
 
   // Under the lock of the list of allocators.
   Links<AllocatorBase> links;
-  BufferNode buffer_node;
-  GuestList guests;     ///< Those in its pages.
-  GuestNode in_pages;   ///< Among the `guests` of its host.
-  GuestNode in_buffer;  ///< Among all that live in some buffer.
+  RangeTree::Node place;         ///< Where it lies, grouped by the id of the allocator whose pages those are.
+  RangeTree::Node buffer_place;  ///< Where its buffer lies.
+  std::uint64_t guests_group = 0;  ///< The group of any allocator that lives in its memory.
+  Relaxed<bool> has_guests;        ///< There may be one. Also read without the lock.
   unsigned visitors = 0;
   bool listed = false;
 
@@ -98,8 +105,10 @@ class AllocatorBase : Immovable {
  private:
   [[nodiscard]] void* AllocOnce(std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] void* AllocAfterMakingRoom(std::size_t size, std::size_t align, const Origin& origin);
+  [[nodiscard]] void* MakeRoomAndAlloc(std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] bool MayHoldBlockAt(const void* p) const noexcept;
   [[nodiscard]] std::size_t CheckedSize(const void* p, Site site);
+  [[nodiscard]] void* Relocate(void* p, std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] void* Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] Fault DescribeExhaustion(std::size_t size, Site site) noexcept;
   void PrepareToClear(Ending ending);

@@ -24,9 +24,8 @@ struct Usage {
 };
 
 enum class Tidy {
-  kStale,  ///< A bounded amount of what other threads have left lying.
-  kIdle,   ///< Every page that holds no block.
-  kRoom,   ///< Whatever makes room for a request that has just failed.
+  kIdle,  ///< Every page that holds no block.
+  kRoom,  ///< Whatever makes room for a request that has just failed.
 };
 
 /// An engine places blocks and nothing else. Argument checks, locking, errors, retries and debugging are
@@ -52,6 +51,9 @@ class Engine : Immovable {
   [[nodiscard]] virtual std::size_t SizeOf(const void* p) noexcept;
   /// General engines: makes a live block hold `size` bytes where it is, if that is possible and thrifty.
   [[nodiscard]] virtual bool Resize(void* p, std::size_t size) noexcept;
+  /// General engines: lengthens a live block by moving its pages, and returns where it is now. Null, with
+  /// nothing changed, where that cannot be done.
+  [[nodiscard]] virtual void* Relocate(void* p, std::size_t size) noexcept;
   /// True for a block that must be freed through its handle.
   [[nodiscard]] virtual bool HasHandle(const void* p) noexcept;
   virtual void Trim(Tidy tidy) noexcept;
@@ -61,7 +63,10 @@ class Engine : Immovable {
   virtual void Destroy() noexcept;
 
   // Thread-safe engines only.
-  virtual void LeaveThread(ThreadState* thread) noexcept;
+  /// The cache's thread has exited. The caller holds the lock of its list.
+  virtual void Orphaned(ThreadCache& cache) noexcept;
+  /// The allocator is closing: from now on neither housekeeping nor an exiting thread comes in.
+  virtual void Detach() noexcept;
   /// Around `fork`: takes its locks and waits until no other thread is inside.
   virtual void Freeze() noexcept;
   virtual void Thaw() noexcept;

@@ -53,6 +53,7 @@ void Free(AllocatorBase& allocator, void* p, Site site);
 /// The size that was asked for, or SIZE_MAX after an error.
 [[nodiscard]] std::size_t SizeOf(AllocatorBase& allocator, const void* p, Site site);
 [[nodiscard]] bool Resize(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin);
+[[nodiscard]] void* Relocate(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin);
 /// After `Realloc` has copied a block: hands on what the user said about it.
 void Inherit(AllocatorBase& allocator, const void* from, const void* to) noexcept;
 /// Before a destructor runs on `p`, which may point to a base. A null allocator is "whichever owns it".

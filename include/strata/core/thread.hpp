@@ -6,21 +6,74 @@
 #include <cstdint>
 
 #include "strata/core/list.hpp"
+#include "strata/core/sizes.hpp"
 #include "strata/core/sync.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
 class AllocatorBase;
+class CacheList;
+class FreshPageWatch;
 struct ThreadState;
 
 /// One thread's share of a thread-safe allocator. The allocator owns it, and passes it on to another
 /// thread after this one has exited.
 struct ThreadCache {
-  /// The thread that may use it without a lock; null while it is paused or has no thread. See `Busy`.
+  /// Whether other threads may take its lock; see `HeapCache`. It only ever moves forward.
+  enum class Sharing : std::uint8_t { kPrivate, kRevoking, kFenced, kShared };
+  enum class Rest : std::uint8_t {
+    kAwake,
+    kProbed,  ///< Housekeeping has closed the gate, and the thread has not come since.
+    kParked,  ///< Its thread is known to be outside, or it has none.
+  };
+
+  /// The thread that may use it without a lock, or null. See `Busy`.
   std::atomic<ThreadState*> gate{nullptr};
-  ThreadState* thread = nullptr;  ///< Its thread, paused or not. Under the allocator's lock.
-  Links<ThreadCache> links;       ///< Under the allocator's lock.
+  std::atomic<Sharing> sharing{Sharing::kPrivate};
+
+  // Written under the lock of `list`.
+  Rest rest = Rest::kParked;
+  bool paused = false;
+  Relaxed<ThreadState*> thread;  ///< Whether or not the gate is open.
+  CacheList* list = nullptr;
+  Links<ThreadCache> links;
+  Links<ThreadCache> thread_links;  ///< Also under `g_caches_lock`.
+};
+
+/// A thread's caches, by their allocators' slots. Slots are reused lowest first, so most are near.
+class CacheTable : Immovable {
+ public:
+  struct Entry {
+    std::uint64_t allocator_id = 0;  ///< Ids are never reused, unlike slots and addresses.
+    ThreadCache* cache = nullptr;
+  };
+  static constexpr std::size_t kNear = 32;
+  static constexpr std::size_t kFanOut = 256;
+  static constexpr std::uint32_t kSlots = kFanOut * kFanOut;
+
+  /// The slot's entry if it is near, else one with another id.
+  [[nodiscard]] STRATA_DETAIL_INLINE const Entry& Near(std::uint32_t slot) const noexcept {
+    return near_[slot % kNear];
+  }
+  [[nodiscard]] STRATA_DETAIL_INLINE Entry* Far(std::uint32_t slot) const noexcept {
+    Leaf* leaf = far_ != nullptr ? far_->leaves[slot / kFanOut] : nullptr;
+    return leaf != nullptr ? &leaf->entries[slot % kFanOut] : nullptr;
+  }
+  /// Null if there is no memory.
+  [[nodiscard]] Entry* Make(std::uint32_t slot) noexcept;
+  void Release() noexcept;
+
+ private:
+  struct Leaf {
+    Entry entries[kFanOut];
+  };
+  struct Directory {
+    Leaf* leaves[kFanOut] = {};
+  };
+
+  Directory* far_ = nullptr;
+  Entry near_[kNear];
 };
 
 /// An allocator that a thread has entered, by `Scope` or `BeginLevel`.
@@ -30,25 +83,30 @@ struct ScopeNode {
   bool begun = false;  ///< By `BeginLevel`.
 };
 
-/// Only its thread touches it, apart from `busy` and `links`. It lives in bookkeeping memory and not in
-/// TLS, so it stays readable even if its thread dies without notice.
+/// Only its thread touches it, apart from `busy`, `receives_frees` and the lists. It lives in bookkeeping
+/// memory and not in TLS, so it stays readable even if its thread dies without notice.
 struct ThreadState {
-  struct CacheEntry {
-    std::uint64_t allocator_id = 0;  ///< Ids are never reused, unlike addresses.
-    ThreadCache* cache = nullptr;
-  };
-  static constexpr std::size_t kCacheEntries = 32;
+  static constexpr std::size_t kMissesPerHousekeeping = 128;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE CacheEntry& CacheFor(std::uint64_t id) noexcept {
-    return entries[id % kCacheEntries];
+  constexpr explicit ThreadState(ThreadCache* closed) noexcept : current(closed) {}
+
+  /// True when housekeeping is due.
+  STRATA_DETAIL_INLINE bool CountMisses(std::size_t count) noexcept {
+    count += misses.Get();
+    misses.Set(count);
+    return count >= kMissesPerHousekeeping;
   }
 
   std::atomic<bool> busy{false};
+  Relaxed<bool> receives_frees;  ///< Other threads have freed its blocks.
   ThreadCache* current;  ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
   ScopeNode* scope = nullptr;
   unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
+  Relaxed<std::size_t> misses;
+  FreshPageWatch* watch = nullptr;
   Links<ThreadState> links{};
-  CacheEntry entries[kCacheEntries]{};
+  List<ThreadCache, &ThreadCache::thread_links> caches;  ///< Under `g_caches_lock`.
+  CacheTable table;
 };
 
 /// A cache whose gate is always closed, and the state of every thread that has none yet. With them, first

@@ -34,29 +34,39 @@ enum class PageKind : std::uint8_t {
 };
 
 /// All zero is a valid descriptor, of an unused page. Whoever holds a live block may read `kind`, `owner`,
-/// `cache` and `block_size` of its page: they change only while it has none, `cache` aside.
+/// `cache` and `grains` of its page: they change only while it has none, `cache` aside.
 struct alignas(64) Page {
-  // These belong to the run's engine. The page source zeroes them when the run changes hands.
-  FreeNode* free = nullptr;         ///< A bucket's free blocks; in a chunk, a position.
-  Relaxed<ThreadCache*> cache;      ///< In a `Heap`, the thread's cache that owns it.
-  Relaxed<std::int32_t> countdown;  ///< See `BucketCore`. 0 in every other kind of page.
-  Relaxed<std::uint16_t> block_size;
-  std::uint16_t carved = 0;  ///< Bytes of a bucket that have been made into blocks.
-  Links<Page> links;         ///< In a free run, the page source's.
+  // These belong to the run's engine, and `bucket.hpp` explains the last three. The page source zeroes them
+  // when the run changes hands.
+  FreeNode* free = nullptr;     ///< A bucket's free blocks; in a chunk, a position.
+  Relaxed<ThreadCache*> cache;  ///< In a `Heap`, the thread cache that owns it.
+  std::atomic<std::int16_t> used{0};
+  Relaxed<std::int16_t> threshold;
+  std::atomic<std::int32_t> remote{0};
+  Links<Page> links;  ///< In a free run, the page source's.
 
   // These belong to the page source, under its lock.
   Relaxed<AllocatorBase*> owner;
-  std::uint32_t next_run = 0;  ///< Ids, in the account's list.
+  Relaxed<std::uint32_t> next_run;  ///< Ids, in the account's list. 0 in the inner pages of a chunk.
   std::uint32_t previous_run = 0;
-  std::uint32_t pages = 0;  ///< The run's length, or where `inner`, the distance to its first page.
+  std::uint32_t pages = 0;  ///< The run's length, or in an inner page, the distance to its first.
   Relaxed<PageKind> kind;
-  Relaxed<bool> inner;
 
   // A bucket's.
-  Relaxed<std::int16_t> uncounted;  ///< Live blocks that `countdown` leaves out.
+  Relaxed<std::uint8_t> grains;  ///< The size of its blocks over 16.
+  std::uint16_t carved = 0;      ///< Bytes that have been made into blocks.
 
-  [[nodiscard]] Page* Run() noexcept { return inner.Get() ? this - pages : this; }
+  [[nodiscard]] bool IsInner() const noexcept { return next_run.Get() == 0; }
+  [[nodiscard]] Page* Run() noexcept { return IsInner() ? this - pages : this; }
   [[nodiscard]] std::size_t Bytes() const noexcept { return std::size_t{pages} << kPageShift; }
+  [[nodiscard]] std::size_t BlockSize() const noexcept { return std::size_t{grains.Get()} * 16; }
+
+  void ForgetBucket() noexcept {
+    used.store(0, std::memory_order_relaxed);
+    threshold.Set(0);
+    remote.store(0, std::memory_order_relaxed);
+    grains.Set(0);
+  }
 };
 static_assert(sizeof(Page) == 64);
 

@@ -11,6 +11,7 @@
 #include "strata/core/file_result.hpp"
 #include "strata/core/leak_report.hpp"
 #include "strata/core/options.hpp"
+#include "strata/pages/huge_pages.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -34,6 +35,8 @@ struct Config {
   /// If given, the whole library lives in it until exit, and asks the OS for no more. An error once a page
   /// has been taken; `STRATA_STATIC_MEMORY` is there before `main`.
   std::span<std::byte> memory{};
+  /// It applies to memory that is taken from now on.
+  HugePages huge_pages = HugePages::kAuto;
 
   /// Reads a budget file, at a UTF-8 path, into `total_budget` and `budgets`; what the file does not mention
   /// stays. A failure changes nothing, and a fault in the text is named as "file:line: ...".

@@ -32,8 +32,9 @@ extern STRATA_DETAIL_DATA std::atomic<DoubleFrameAllocator*> g_double_frame;
 /// `EndFrame`.
 [[nodiscard]] HandleArena& Arena() noexcept;
 
-/// Resets `Frame()`, swaps `DoubleFrame()`, compacts `Arena()` a little, and returns up to 1 MiB of pages
-/// that have been idle for 16 frames to the OS. No other thread may be using those three allocators.
+/// Resets `Frame()`, swaps `DoubleFrame()`, compacts `Arena()` a little, and gives back a bounded amount of
+/// the memory that has not been needed for about three seconds. No other thread may be using those three
+/// allocators.
 void EndFrame();
 
 /// Returns every idle page to the OS now, those that other threads hold included. Any thread. It cannot

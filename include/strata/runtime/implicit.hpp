@@ -76,6 +76,12 @@ template <Relocatable T, class... Args>
   return p != nullptr ? p : detail::TryAllocMiss(size, align, site);
 }
 
+/// As `Alloc` and `TryAlloc`, with `size` bytes of zeros. A large block's fresh pages are not touched.
+[[nodiscard]] void* AllocZeroed(std::size_t size, std::size_t align = detail::kDefaultAlign,
+                                Site site = Here());
+[[nodiscard]] void* TryAllocZeroed(std::size_t size, std::size_t align = detail::kDefaultAlign,
+                                   Site site = Here());
+
 /// Finds the owner from the address, in O(1), and follows its rule for threads. Null is ignored; a foreign
 /// pointer is an error.
 STRATA_DETAIL_INLINE void Free(void* p, Site site = Here()) { detail::ImplicitSource::Give(p, site); }

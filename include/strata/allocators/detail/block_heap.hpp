@@ -54,6 +54,15 @@ class BlockHeap {
     return hole != nullptr ? Take(hole, need) : nullptr;
   }
 
+  /// As `Alloc`, but it misses no free block that would do. O(free blocks), so it is for a request that would
+  /// otherwise fail.
+  [[nodiscard]] Block* AllocThoroughly(std::size_t size, std::size_t align) noexcept {
+    const std::size_t need = BlockFor(size);
+    Block* hole =
+        index_.Search(need, [&](const Block* each) { return GapIn(each, align) + need <= each->Size(); });
+    return hole != nullptr ? TakeAligned(hole, size, align) : nullptr;
+  }
+
   /// Makes the low end of a free block a used one of `need` bytes, or a little more.
   STRATA_DETAIL_INLINE Block* Take(Block* hole, std::size_t need) noexcept {
     index_.Remove(hole);

@@ -5,44 +5,34 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "strata/allocators/detail/bucket.hpp"
 #include "strata/allocators/detail/chunked_heap.hpp"
 #include "strata/allocators/detail/recent_blocks.hpp"
 #include "strata/allocators/detail/segregated_index.hpp"
 #include "strata/allocators/detail/size_classes.hpp"
+#include "strata/core/allowance.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// One thread at a time. A bucket is a page of equal blocks with a free list of its own. It holds
-/// `countdown + uncounted` live blocks, and `countdown` is how many frees may pass before the page has to
-/// change lists, so that one test in `Push` covers "was full" and "is now empty":
+/// One thread at a time, but for what `HeapCache` allows. A bucket's threshold says where it is:
 ///
-///   current, the one that its class allocates from:  uncounted is -1, so it never runs down
-///   roomy, in its class's `roomy_`:                  uncounted is 0, so it runs down when empty
-///   tight, in its class's `tight_`:                  uncounted is positive; it runs down when roomy
-///   full, in no list:                                uncounted is positive; it runs down at the first free
+///   current, the one that its class allocates from:  -1
+///   roomy, in its class's `roomy_`:                  0, so it goes back when it is empty
+///   tight, in its class's `tight_`:                  about three quarters of its blocks
+///   full, in no list:                                all its blocks but one
 ///
-/// A tight page is used only when no new one can be had. If it were used at once, a heap in a steady state
-/// would change pages on nearly every call.
+/// A tight bucket is used only when no new one can be had. If it were used at once, a heap in a steady state
+/// would change buckets on nearly every call.
 class BucketCore : Immovable {
  public:
   BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept;
 
+  // These four touch neither the lists of buckets nor the variable heap.
+
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size) noexcept {
-    return PopFrom(current_[ClassOf(size)]);
-  }
-
-  /// Frees a block unless its page is no bucket or has to change lists.
-  [[nodiscard]] STRATA_DETAIL_INLINE static bool Push(Page* page, void* p) noexcept {
-    const std::int32_t countdown = page->countdown.Get() - 1;
-    if (countdown <= 0) [[unlikely]] {
-      return false;
-    }
-    page->countdown.Set(countdown);
-    static_cast<FreeNode*>(p)->next = page->free;
-    page->free = static_cast<FreeNode*>(p);
-    return true;
+    return bucket::Pop(current_[ClassOf(size)]);
   }
 
   /// A block of the default alignment that was freed lately, or null. `size` is at most `kMaxSize`.
@@ -51,25 +41,47 @@ class BucketCore : Immovable {
     return RecentBlocks::Covers(size) ? recent_.Take(size) : nullptr;
   }
 
-  /// From memory that it already holds, or null.
-  [[nodiscard]] void* AllocHeld(std::size_t size, std::size_t align) noexcept;
-  /// From new pages, for when `AllocHeld` has failed.
-  [[nodiscard]] void* AllocFresh(std::size_t size, std::size_t align) noexcept;
-  /// As `AllocHeld` on a core that has no thread. A bucket moves to this core; other blocks stay `other`'s.
-  [[nodiscard]] void* AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept;
+  /// From the current bucket or the recent blocks, or null.
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocAtHand(std::size_t size, std::size_t align) noexcept {
+    const std::size_t small = BucketRequest(size, align);
+    if (small <= largest_bucket_) return TakeFrom(current_[ClassOf(small)]);
+    return align <= kDefaultAlign ? PopRecent(size) : nullptr;
+  }
 
-  /// `page` describes `p`: the result of `FindPage`, or in a buffer, of `BufferPage`.
-  [[nodiscard]] bool Free(Page* page, void* p) noexcept;
-  /// For a block that is not in a bucket. False if it has just been freed already.
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeVariable(Block* block) noexcept {
+  /// Keeps a block that is not in a bucket as a recent one, and gives the block that this displaces, if any,
+  /// to `coalesce`. False if it has just been freed already.
+  template <std::invocable<Block*> F>
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeVariable(Block* block, F coalesce) noexcept {
     if (const std::size_t size = block->Size(); RecentBlocks::Covers(size)) {
       Block* displaced = recent_.Keep(block, size);
       if (displaced == nullptr || displaced == block) return displaced == nullptr;
       block = displaced;
     }
-    Coalesce(block);
+    coalesce(block);
     return true;
   }
+
+  /// From other memory that it holds, for when `AllocAtHand` has failed.
+  [[nodiscard]] void* AllocHeld(std::size_t size, std::size_t align) noexcept;
+  /// From new pages, for when `AllocHeld` has failed.
+  [[nodiscard]] void* AllocFresh(std::size_t size, std::size_t align) noexcept;
+  /// False if `AllocFrom` would surely get nothing from this core.
+  [[nodiscard]] bool MayServe(std::size_t size, std::size_t align) const noexcept {
+    const std::size_t small = BucketRequest(size, align);
+    return small > largest_bucket_ || roomy_[ClassOf(small)].Front() != nullptr ||
+           tight_[ClassOf(small)].Front() != nullptr;
+  }
+  /// As `AllocHeld` on a core that is resting. A bucket moves to this core; other blocks stay `other`'s.
+  [[nodiscard]] void* AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept;
+
+  /// `page` describes `p`: the result of `FindPage`, or in a buffer, of `BufferPage`. These two are false if
+  /// the block is plainly not live.
+  [[nodiscard]] bool Free(Page* page, void* p) noexcept;
+  [[nodiscard]] bool FreeInBucket(Page* page, void* p) noexcept;
+  /// For a thread that is not the owner.
+  void FreeRemotely(Page* page, void* p) noexcept;
+  void Coalesce(Block* block) noexcept;
+
   /// Any thread. 0 if `p` is plainly no live block.
   [[nodiscard]] std::size_t SizeOf(const Page* page, const void* p) const noexcept;
   /// For a block that is not in a bucket.
@@ -82,6 +94,9 @@ class BucketCore : Immovable {
 
   /// Releases empty buckets and the whole pages inside free blocks. Leaves no bucket current.
   void Trim() noexcept;
+  /// The same within an allowance, largest holes first, and without those of less than two pages. True once
+  /// there is nothing left to do.
+  bool TrimSome(Allowance& allowance) noexcept;
   /// Forgets every block. The caller releases the pages.
   void Restart() noexcept;
   /// Any thread. Leaves out buckets that are pages of their own, which `CountPages` sees.
@@ -101,21 +116,15 @@ class BucketCore : Immovable {
   /// Below this, a page for each size class would waste more than headers do.
   static constexpr std::size_t kLeastBufferWithBuckets = 256 * kKiB;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE static void* PopFrom(Page* page) noexcept {
-    FreeNode* node = page->free;
-    if (node != nullptr) [[likely]] {
-      page->free = node->next;
-      page->countdown.Add(1);
-    }
-    return node;
-  }
-
-  [[nodiscard]] void* Refill(std::size_t size_class) noexcept;
-  [[nodiscard]] void* Start(Page* page, std::size_t size_class) noexcept;
-  void Coalesce(Block* block) noexcept;
+  [[nodiscard]] void* TakeFrom(Page* current) noexcept;
+  [[nodiscard]] void* Activate(Page* page, std::size_t size_class) noexcept;
   bool FlushRecent() noexcept;
   [[nodiscard]] void* Carve(Page* page) noexcept;
-  void Relist(Page* page, void* freed) noexcept;
+  void Relist(Page* page) noexcept;
+  void SetThreshold(Page* page, std::int32_t threshold) const noexcept;
+  [[nodiscard]] bool IsShared() const noexcept;
+  [[nodiscard]] bool HasRoom(const Page& page, std::int32_t live) const noexcept;
+  [[nodiscard]] bool HoldsLists() const noexcept;
   void Deactivate(std::size_t size_class) noexcept;
   [[nodiscard]] Page* TakeBucket() noexcept;
   void ReleaseBucket(Page* page) noexcept;

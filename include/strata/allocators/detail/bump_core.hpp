@@ -44,7 +44,8 @@ class BumpCore : Immovable {
   }
   void DisableFastPaths() noexcept;
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept;
+  /// For `unprepared`, see `TakeChunk`.
+  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align, std::size_t* unprepared = nullptr) noexcept;
   /// Takes what is left of the current chunk, up to `most` bytes, as `window`.
   void Lend(Window& window, std::size_t most) noexcept;
   /// Takes back what is left of `window` if nothing was allocated after it.
@@ -54,10 +55,14 @@ class BumpCore : Immovable {
   [[nodiscard]] std::size_t Position() const noexcept { return window_.top.Get() + bias_.Get(); }
   /// Whether `p` is in use at or above `position`. O(chunks).
   [[nodiscard]] bool IsAbove(const void* p, std::size_t position) const noexcept;
+  /// Offers `search` each range that is in use at or above `position`, until it returns an allocator.
+  [[nodiscard]] AllocatorBase* SearchAbove(std::size_t position, RangeSearch search) const noexcept;
 
   void Rewind(std::size_t position) noexcept;
   /// Retires every chunk.
   void Clear() noexcept;
+  /// As `Clear`, but if another thread has the page lock, the chunks stay until the next call that takes it.
+  void ClearWithoutWaiting() noexcept;
   /// Releases the pages above the top.
   void Trim() noexcept;
   [[nodiscard]] bool Validate() const noexcept;
@@ -69,7 +74,11 @@ class BumpCore : Immovable {
   }
 
  private:
-  [[nodiscard]] bool Grow(std::size_t size, std::size_t align) noexcept;
+  template <std::predicate<std::uintptr_t, std::uintptr_t> F>
+  bool AnyRangeAbove(std::size_t position, F test) const noexcept;
+  void Spend() noexcept;
+  [[nodiscard]] bool Grow(std::size_t size, std::size_t align, std::size_t* unprepared) noexcept;
+  void RetireSpent() noexcept;
   void Enter(Page* chunk, std::uintptr_t top, std::size_t position) noexcept;
   void SetEnd(std::uintptr_t end) noexcept;
   void KeepAboveTop(std::size_t bytes) noexcept;
@@ -80,6 +89,7 @@ class BumpCore : Immovable {
   std::uintptr_t begin_ = 0;
   std::uintptr_t end_ = 0;
   Page* chunk_ = nullptr;
+  Page* spent_ = nullptr;     ///< A chain like that of `chunk_`, which is waiting to be retired.
   std::size_t last_use_ = 0;  ///< The position at the last `Clear`, which sizes the next first chunk.
   Account& account_;
   std::span<std::byte> buffer_;

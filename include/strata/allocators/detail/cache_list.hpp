@@ -1,4 +1,4 @@
-// The per-thread caches of a thread-safe allocator.
+// The thread caches of a thread-safe allocator.
 #pragma once
 
 #include <cstdint>
@@ -9,44 +9,63 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// Parts live as long as their allocator. One whose thread has exited is an orphan, and goes to the next
-/// thread that needs one, so there are never more caches than threads that were alive at once.
+class Engine;
+
+/// Caches live as long as their allocator. One whose thread has exited is an orphan, and goes to the next
+/// thread that needs one. Orphans and parked caches belong to the holder of `lock`.
 class CacheList : Immovable {
  public:
-  explicit CacheList(std::uint64_t allocator_id) noexcept : id_(allocator_id) {}
+  CacheList(Engine& its_engine, std::uint64_t allocator_id) noexcept
+      : engine(its_engine), id_(allocator_id) {}
 
-  /// This thread's cache, if the thread remembers it.
+  /// This thread's cache, or null. O(1), however many allocators there are or have been.
   [[nodiscard]] STRATA_DETAIL_INLINE ThreadCache* Cached(ThreadState* thread) const noexcept {
-    const ThreadState::CacheEntry& cached = thread->CacheFor(id_);
-    return cached.allocator_id == id_ ? cached.cache : nullptr;
+    const std::uint32_t slot = slot_.Get();
+    const CacheTable::Entry* entry = &thread->table.Near(slot);
+    if (entry->allocator_id != id_) [[unlikely]] {
+      entry = thread->table.Far(slot);
+      if (entry == nullptr || entry->allocator_id != id_) return nullptr;
+    }
+    return static_cast<ThreadCache*>(NotNull(entry->cache));
   }
 
-  /// This thread's cache: found, adopted or made by `make`. Null if there is no memory. Takes the lock.
+  /// This thread's cache, with its gate open: found, adopted or made by `make`, which runs without the lock.
+  /// Null if there is no memory.
   [[nodiscard]] ThreadCache* Bind(FunctionRef<ThreadCache*()> make) noexcept;
 
   // The rest is for the holder of `lock`.
 
-  /// Makes the thread's cache an orphan and returns it, if it has one.
-  ThreadCache* Leave(const ThreadState* thread) noexcept;
-  /// Closes the gates of the caches that `wanted` picks, and waits until their threads are outside. Where the
-  /// OS cannot make sure of that, other threads' gates open again. So the caller may then use exactly the
-  /// caches for which `IsPaused` is true, as it may always use orphans.
-  void Pause(FunctionRef<bool(ThreadCache&)> wanted) noexcept;
+  /// Opens the gate of a cache that has a thread.
+  void Wake(ThreadCache& cache) noexcept;
+  /// Takes over a probed cache whose thread is known to be outside.
+  void Park(ThreadCache& cache) noexcept;
+  void MakeOrphan(ThreadCache& cache) noexcept;
+  /// Closes every gate and waits until the threads are outside. Where the OS cannot make sure of that, other
+  /// threads' gates open again. So the caller may then use exactly the caches for which `IsPaused` is true.
+  void Pause() noexcept;
   void Resume() noexcept;
   [[nodiscard]] static bool IsPaused(const ThreadCache& cache) noexcept {
-    return cache.gate.load(std::memory_order_relaxed) == nullptr;
+    return cache.paused || cache.rest == ThreadCache::Rest::kParked;
   }
+  /// Parts the caches from their threads, before the allocator ends.
+  void Detach() noexcept;
   /// `visit` may destroy the cache.
   void Visit(FunctionRef<void(ThreadCache&)> visit) const noexcept;
 
+  Engine& engine;
   SpinLock lock{LockRank::kCacheList};
   List<ThreadCache> orphans;
-  Relaxed<bool> has_orphans;  ///< May be read without the lock.
+  List<ThreadCache> parked;
+  Relaxed<bool> has_resting;  ///< Either of those two has any. May be read without the lock.
 
  private:
-  [[nodiscard]] ThreadCache* CacheOf(const ThreadState* thread) const noexcept;
+  [[nodiscard]] ThreadCache* Search(const ThreadState* thread) const noexcept;
+  void Attach(ThreadCache& cache, ThreadState& thread) noexcept;
+  void Move(ThreadCache& cache, List<ThreadCache>& to) noexcept;
 
   std::uint64_t id_;
+  Relaxed<std::uint32_t>
+      slot_;  ///< In every thread's table. 0, which matches nothing, until the first `Bind`.
   List<ThreadCache> active_;
 };
 

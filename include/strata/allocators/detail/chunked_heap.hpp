@@ -6,6 +6,7 @@
 
 #include "strata/allocators/detail/block_heap.hpp"
 #include "strata/core/allocator_base.hpp"
+#include "strata/core/allowance.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -14,7 +15,7 @@ namespace detail {
 /// The live block at `p`, or null if there is plainly none. `page` describes `p`, and is part of a chunk.
 [[nodiscard]] STRATA_DETAIL_INLINE Block* LiveBlockInChunk(const Page* page, const void* p) noexcept {
   // The header before the start of a chunk may not be readable.
-  return Address(p) % kPageSize != 0 || page->inner.Get() ? Block::Live(p) : nullptr;
+  return Address(p) % kPageSize != 0 || page->IsInner() ? Block::Live(p) : nullptr;
 }
 
 /// One thread at a time. Its members are defined in the library, for the two indexes.
@@ -57,6 +58,8 @@ class ChunkedHeap {
   Cut ReleasePagesOf(Block* hole) noexcept;
   /// Releases the whole pages inside every free block.
   void Trim() noexcept;
+  /// The same within an allowance, for the largest blocks. True if none that is sure to hold a page is left.
+  bool TrimSome(Allowance& allowance) noexcept;
 
   [[nodiscard]] bool Validate() noexcept;
   [[nodiscard]] BlockHeap<Index>& Blocks() noexcept { return blocks_; }

@@ -19,6 +19,8 @@ class FrameEngine final : public Engine {
 
   struct alignas(64) Lane : ThreadCache {
     Window window;
+    Lane* next_open = nullptr;
+    bool open = false;  ///< It has had a window since they were last closed.
   };
 
   FrameEngine(AllocatorBase& owner, bool two_generations) noexcept;
@@ -30,6 +32,8 @@ class FrameEngine final : public Engine {
 
   /// Releases the older generation and allocates in it from now on.
   void Swap();
+  /// For the built-in ones, which `EndFrame` ends: see `BumpCore::ClearWithoutWaiting`.
+  void NeverWaitToClear() noexcept { never_waits_ = true; }
   void Remember(Finalizer* finalizer) noexcept;
 
   /// The size of a buffer for one generation. In a buffer, a window is at most a 512th of it, so an eighth
@@ -48,7 +52,8 @@ class FrameEngine final : public Engine {
   void Trim(Tidy tidy) noexcept override;
   void Finalize() noexcept override;
   void Destroy() noexcept override;
-  void LeaveThread(ThreadState* thread) noexcept override;
+  void Orphaned(ThreadCache& cache) noexcept override;
+  void Detach() noexcept override;
   void Freeze() noexcept override;
   void Thaw() noexcept override;
 
@@ -61,13 +66,18 @@ class FrameEngine final : public Engine {
   };
 
   void Finalize(Generation& generation) noexcept;
+  [[nodiscard]] void* AllocLocked(Lane* lane, std::size_t size, std::size_t align,
+                                  std::size_t* unprepared) noexcept;
   void CloseWindows() noexcept;
+  void Clear(Generation& generation) noexcept;
 
   CacheList caches_;  ///< Its lock covers all that follows.
   AllocatorBase& owner_;
   std::size_t window_bytes_;
   Generation generations_[2];
   std::size_t current_ = 0;
+  Lane* open_lanes_ = nullptr;
+  bool never_waits_ = false;
   std::size_t older_blocks_ = 0;  ///< Counted only in the debug variant.
 };
 

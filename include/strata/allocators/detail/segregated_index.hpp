@@ -5,6 +5,7 @@
 
 #include "strata/allocators/detail/block.hpp"
 #include "strata/core/bins.hpp"
+#include "strata/core/function_ref.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -43,6 +44,9 @@ class SegregatedIndex {
   /// As `Find`, but it also searches the whole of the request's own bin. For when the only other answer is
   /// to fail.
   [[nodiscard]] Block* FindHarder(std::size_t size) const noexcept;
+
+  /// The first block that passes `test`, from the bin of `size` up, or null.
+  [[nodiscard]] Block* Search(std::size_t size, FunctionRef<bool(const Block*)> test) const noexcept;
 
   void Clear() noexcept;
   /// How many blocks it holds, or SIZE_MAX if it is damaged.

@@ -1,0 +1,159 @@
+// A thread's fast path leaves no trace, so housekeeping finds an idle cache by closing its gate. A thread
+// that still uses it opens the gate again, and costs nobody a system call. If the gate is still closed at the
+// next visit, one fence proves that the thread is outside, and the cache is parked and emptied.
+#include "allocators/housekeeping.hpp"
+
+#include "allocators/cache_registry.hpp"
+#include "pages/clock.hpp"
+#include "pages/page_lock.hpp"
+#include "pages/page_return.hpp"
+#include "strata/allocators/detail/cache_list.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+using Rest = ThreadCache::Rest;
+
+constexpr std::size_t kCostOfVisit = 2;
+constexpr std::size_t kCostOfFence = 4 * Allowance::kSystemCall;
+
+// Caches that wait equally long for their next visit, so that the first is the first to be due.
+class Queue {
+ public:
+  constexpr explicit Queue(clock::Time wait) noexcept : wait_(wait) {}
+
+  void Push(HeapCache& cache) noexcept {
+    cache.watch.since = clock::Now();
+    cache.watch.queue.store(this);
+    caches_.PushBack(&cache);
+    Publish();
+  }
+  void Remove(HeapCache& cache) noexcept {
+    caches_.Remove(&cache);
+    Publish();
+  }
+  [[nodiscard]] HeapCache& Front() const noexcept { return *caches_.Front(); }
+  // Also without the lock.
+  [[nodiscard]] bool IsDue() const noexcept { return any_.Get() && clock::HasPassed(since_.Get(), wait_); }
+
+ private:
+  void Publish() noexcept {
+    any_.Set(caches_.Front() != nullptr);
+    if (any_.Get()) since_.Set(Front().watch.since);
+  }
+
+  List<HeapCache, &HeapCache::watch_links> caches_;
+  Relaxed<bool> any_;
+  Relaxed<clock::Time> since_;
+  clock::Time wait_;
+};
+
+// A thread that used a heap once, as a loader does, gives its pages up soon. One that has come back may be
+// working at every spike.
+constinit Queue g_soon(16 * clock::kFrame);
+constinit Queue g_later(clock::kPatience);
+
+constinit std::uint32_t g_fences_begun = 0;  // Under `g_caches_lock`.
+constinit std::atomic<std::uint32_t> g_last_fence_done{0};
+
+enum class Next { kSoon, kLater, kAtOnce, kAfterFence, kNever };
+
+// Under the lock of its list.
+Next Visit(HeapCache& cache, Allowance& allowance) noexcept {
+  if (cache.rest == Rest::kAwake) {
+    cache.gate.store(nullptr, std::memory_order_seq_cst);
+    cache.rest = Rest::kProbed;
+    cache.watch.fences = g_fences_begun;
+    return std::exchange(cache.watch.probed_before, true) ? Next::kLater : Next::kSoon;
+  }
+  if (cache.rest == Rest::kProbed) {
+    if (const ThreadState* thread = cache.thread.Get(); thread != ThisThread()) {
+      if (static_cast<std::int32_t>(g_last_fence_done.load() - cache.watch.fences) <= 0)
+        return CanFenceThreads() ? Next::kAfterFence : Next::kLater;
+      if (thread->busy.load(std::memory_order_acquire)) return Next::kSoon;
+    }
+    cache.list->Park(cache);
+  }
+  const TryHold hold(cache.lock);
+  if (!hold) return Next::kSoon;
+  const TryPageLock pages;
+  if (!pages) return Next::kSoon;
+  const EngineWork work;
+  return cache.Tidy(allowance) ? Next::kNever : Next::kAtOnce;
+}
+
+// Returns the number of the fence that the first cache is waiting for, if it is.
+std::uint32_t VisitDue(Allowance& allowance) noexcept {
+  const TryHold hold(g_caches_lock);
+  while (hold && allowance && (g_soon.IsDue() || g_later.IsDue())) {
+    Queue& queue = g_later.IsDue() ? g_later : g_soon;
+    HeapCache& cache = queue.Front();
+    const TryHold list(cache.list->lock);
+    const Next next = list ? Visit(cache, allowance) : Next::kSoon;
+    allowance.Spend(list ? kCostOfVisit : Allowance::kSystemCall);
+    if (next == Next::kAfterFence) return ++g_fences_begun;
+    if (next == Next::kAtOnce) break;
+    queue.Remove(cache);
+    if (next == Next::kNever) {
+      // A sender posts and then reads this, so one of the two sees the other.
+      cache.watch.queue.store(nullptr);
+      if (!cache.HasInbox()) continue;
+    }
+    (next == Next::kLater ? g_later : g_soon).Push(cache);
+  }
+  return 0;
+}
+
+void SweepCaches(Allowance& allowance) noexcept {
+  if (!g_soon.IsDue() && !g_later.IsDue()) return;
+  const std::uint32_t fence = VisitDue(allowance);
+  if (fence == 0) return;
+  allowance.Spend(kCostOfFence);
+  // An older number may overwrite a newer one, which only costs another fence.
+  if (FenceThreads()) g_last_fence_done.store(fence);
+  static_cast<void>(VisitDue(allowance));
+}
+
+// The caches get at most half, so that what they give up also goes on to the OS.
+void KeepHouse() noexcept {
+  constexpr std::size_t kHalf = Allowance::kOneCall / 2;
+  Allowance for_caches(kHalf);
+  SweepCaches(for_caches);
+  Allowance for_pages(kHalf + for_caches.Left());
+  ReturnSomeIdlePages(Idle::kSurplusAndCold, for_pages);
+}
+
+}  // namespace
+
+void KeepHouseAfterFrame() noexcept {
+  clock::CountFrame();
+  KeepHouse();
+}
+
+void KeepHouseAfterMisses() noexcept {
+  ThisThread()->misses.Set(0);
+  static_cast<void>(StartThread());  // So that it stops sharing its count.
+  clock::Advance();
+  if (clock::FramesAreRunning()) {
+    Allowance allowance;
+    ReturnSomeIdlePages(Idle::kSurplus, allowance);
+  } else {
+    KeepHouse();
+  }
+}
+
+void WatchCache(HeapCache& cache) noexcept {
+  if (cache.watch.queue.load() != nullptr) return;
+  clock::Advance();
+  const Hold hold(g_caches_lock);
+  if (cache.watch.queue.load() == nullptr) g_soon.Push(cache);
+}
+
+void StopWatching(HeapCache& cache) noexcept {
+  const Hold hold(g_caches_lock);
+  if (void* queue = cache.watch.queue.exchange(nullptr)) static_cast<Queue*>(queue)->Remove(cache);
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,38 @@
+// Charging pages to accounts, within budgets, and keeping reserves. All under the page lock.
+#pragma once
+
+#include <cstddef>
+
+#include "pages/page_store.hpp"
+#include "strata/core/account.hpp"
+#include "strata/core/function_ref.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail::accounts {
+
+[[nodiscard]] constexpr std::size_t BytesOf(std::size_t pages) noexcept { return pages << kPageShift; }
+
+/// How many more pages the account may have, its unused reserve included.
+[[nodiscard]] std::size_t Room(const Account& account) noexcept;
+[[nodiscard]] std::size_t SparePages(const Account& account) noexcept;
+
+// These may let go of the lock, as the store does. A failure leaves its reason in `account.refusal`.
+/// Pages with blank descriptors, from the reserve or else from the store.
+[[nodiscard]] Page* Take(Account& account, const store::Request& request) noexcept;
+/// `pages` from the store by `take`, for which the account pays as for `price` pages.
+[[nodiscard]] store::Taken TakeFromStore(Account& account, std::size_t pages, std::size_t price,
+                                         FunctionRef<store::Taken()> take) noexcept;
+/// Brings the account up to its reserve, in pieces if it must.
+void FillSpare(Account& payer) noexcept;
+
+/// Counts pages of the payer's that have gone into one of `account`'s runs.
+void Assign(Account& account, std::size_t pages) noexcept;
+/// Takes back pages with blank descriptors. As many as the reserve lacks stay with the account.
+void TakeBack(Account& account, Page* first, std::size_t pages) noexcept;
+/// As `TakeBack` for a whole run, which the debug variant holds back from reuse for a while.
+void Retire(Account& account, Page* run) noexcept;
+/// Lets the retired runs go, oldest first, until at most `keep` bytes are left. False if none went.
+bool ReleaseRetired(std::size_t keep) noexcept;
+
+}  // namespace detail::accounts
+STRATA_DETAIL_END

@@ -1,0 +1,38 @@
+// The game's time, by which idle memory ages.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strata/core/platform.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail::clock {
+
+/// Milliseconds, which wrap. They follow the real clock, but a frame counts as a 60th of a second at least,
+/// so that a simulation that runs faster than real time gives memory back as the game would. Any thread.
+using Time = std::uint32_t;
+
+inline constexpr Time kFrame = 16;
+/// Memory that has not been needed for so long is cold. It outlasts a spike that comes every two seconds.
+inline constexpr Time kPatience = 200 * kFrame;
+
+/// Reads the real clock, which needs no system call.
+Time Advance() noexcept;
+void CountFrame() noexcept;
+/// As of the last of those two.
+[[nodiscard]] Time Now() noexcept;
+[[nodiscard]] inline bool HasPassed(Time start, Time span) noexcept {
+  return static_cast<std::int32_t>(Now() - start) >= static_cast<std::int32_t>(span);
+}
+/// Whether a frame has ended lately.
+[[nodiscard]] bool FramesAreRunning() noexcept;
+
+// A game of hundreds of frames a second needs pages again soon after they seemed cold. Its frames then count
+// for less, down to a quarter, until `Forget`.
+void NoteColdPagesReturned() noexcept;
+void NoteFreshPagesTaken() noexcept;
+void Forget() noexcept;
+
+}  // namespace detail::clock
+STRATA_DETAIL_END

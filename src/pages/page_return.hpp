@@ -1,0 +1,30 @@
+// Giving idle pages back to the OS. They leave the store first, so the system calls need no page lock.
+#pragma once
+
+#include <cstddef>
+
+#include "strata/core/allowance.hpp"
+#include "strata/pages/huge_pages.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+enum class Idle {
+  kSurplus,  ///< See `backing::Surplus`.
+  kSurplusAndCold,
+};
+
+/// One small batch, longest idle first. It waits for nothing.
+void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept;
+/// Returns every idle page, and keeps the OS from backing them again unasked.
+void ReturnAllIdlePages() noexcept;
+/// Bytes that no allocator holds and that have not gone back to the OS.
+[[nodiscard]] std::size_t IdleBytes() noexcept;
+
+void SetHugePages(HugePages policy) noexcept;
+
+/// Under both locks: puts a batch that could not get the page lock again back in the store.
+void FinishDiscards() noexcept;
+
+}  // namespace detail
+STRATA_DETAIL_END

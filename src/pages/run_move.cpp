@@ -1,0 +1,86 @@
+// Growing a huge block by moving its pages instead of its bytes.
+#include <cstring>
+
+#include "pages/accounts.hpp"
+#include "pages/os.hpp"
+#include "pages/page_lock.hpp"
+#include "pages/page_source.hpp"
+#include "pages/runs.hpp"
+#include "strata/core/hooks.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+using accounts::BytesOf;
+
+// Below this, a copy costs no more than the system calls and the faults that follow a move.
+constexpr std::size_t kLeastMoved = 2 * kGroupPages;
+
+// Moves whole groups of the target, so that the kernel's mappings split only at their edges and stay few.
+// Returns how many pages from the start have lost their memory for sure.
+std::size_t MoveContents(std::uintptr_t from, std::uintptr_t to, std::size_t pages, bool remap) noexcept {
+  const std::size_t whole = remap ? BytesOf(AlignDown(pages, kGroupPages)) : 0;
+  std::size_t unbacked = whole;
+  if (whole != 0 && !os::Move(from, to, whole)) {
+    for (std::size_t at = 0; at != whole; at += kGroupBytes) {
+      if (os::CanMove() && os::Move(from + at, to + at, kGroupBytes)) continue;
+      std::memcpy(Pointer(to + at), Pointer(from + at), kGroupBytes);
+      unbacked = Min(unbacked, at);
+    }
+  }
+  std::memcpy(Pointer(to + whole), Pointer(from + whole), BytesOf(pages) - whole);
+  return unbacked >> kPageShift;
+}
+
+// Only whole groups count as unbacked: the kernel may fill a part of one to make a huge page.
+void GiveMovedFrom(Page* first, std::size_t pages, std::size_t unbacked) noexcept {
+  const std::size_t index = RegionOf(first).IndexOf(first);
+  const std::size_t from = Min(AlignUp(index, kGroupPages) - index, unbacked);
+  const std::size_t to = from + AlignDown(unbacked - from, kGroupPages);
+  if (from != 0) store::Give(first, from);
+  if (to != from) store::Give(first + from, to - from, PageState::kUnbacked);
+  if (pages != to) store::Give(first + to, pages - to);
+}
+
+}  // namespace
+
+Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
+  const std::size_t old_pages = run->pages;
+  if (old_pages < kLeastMoved || pages <= old_pages || !os::CanMove()) return nullptr;
+  const PageLock lock;
+  // A reserve is paid for, and its pages are the ones to use.
+  if (UsesBlock() || RegionOf(run).granule != 1 || accounts::SparePages(account) >= pages) return nullptr;
+  const store::Taken target = accounts::TakeFromStore(account, pages, pages - old_pages, [pages] {
+    return store::Take({.pages = pages, .align = kGroupBytes, .thorough = false});
+  });
+  if (target.first == nullptr) return nullptr;
+  accounts::Assign(account, pages - old_pages);
+  // Into warm pages it copies. Else a game that grows a buffer every frame would never stop faulting.
+  const bool remap = target.fresh > pages / 2;
+  std::size_t unbacked = 0;
+  {
+    const PagesUnlocked unlocked;
+    if constexpr (kDebug) {
+      for (const Page* each : {run, target.first})
+        hooks::PagesTaken(Pointer(MemoryOf(each)), run->Bytes(), true);
+    }
+    unbacked = MoveContents(MemoryOf(run), MemoryOf(target.first), old_pages, remap);
+    if constexpr (kDebug) {
+      hooks::PagesTaken(Pointer(MemoryOf(run)), run->Bytes(), false);
+      hooks::PagesTaken(Pointer(MemoryOf(target.first)), BytesOf(pages), false);
+    }
+  }
+  // The pages have brought their own huge-page setting along.
+  const Region& region = RegionOf(target.first);
+  const std::size_t index = region.IndexOf(target.first);
+  ForEachGroup(region, index, index + (remap ? old_pages : 0),
+               [](Group& group, PageSet /*pages*/, std::size_t /*count*/) { group.huge = true; });
+  OpenRun(account, target.first, pages, PageKind::kHuge, nullptr);
+  CloseRun(account, run);
+  GiveMovedFrom(run, old_pages, unbacked);
+  return target.first;
+}
+
+}  // namespace detail
+STRATA_DETAIL_END
