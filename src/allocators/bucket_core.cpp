@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t kCarveBytes = 4 * kKiB;
 // A full page becomes roomy once a quarter of it, or this many blocks, have been freed.
 constexpr std::int32_t kMostTightFrees = 64;
+// Else a large heap that replaces blocks at random would grow until an eighth of every page was free.
+constexpr std::uint32_t kManyTight = 32;
+constexpr std::size_t kNearPeak = 0;
 // Below this size, a buffer has small pages and buckets only for the smallest classes.
 constexpr std::size_t kLeastBufferWithFullPages = 4 * kMiB;
 constexpr unsigned kSmallPageShift = 12;
@@ -56,6 +59,7 @@ void BucketCore::Restart() noexcept {
   for (Page*& page : current_) page = &g_no_bucket;
   for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class)
     roomy_[size_class] = tight_[size_class] = {};
+  for (std::uint32_t& count : tight_count_) count = 0;
   recent_.Flush([](Block* /*block*/) {});
   bucket_blocks_bytes_.Set(0);
   for (std::size_t i = 0; i != table_size_; ++i) ResetDescriptor(table_[i], PageKind::kChunk);
@@ -167,6 +171,7 @@ void BucketCore::Relist(Page* page) noexcept {
   const std::size_t size_class = ClassOf(page->BlockSize());
   const bool was_full = threshold != 0 && !HasRoom(*page, threshold + 1);
   if (!was_full) (threshold != 0 ? tight_ : roomy_)[size_class].Remove(page);
+  tight_count_[size_class] -= !was_full && threshold != 0 ? 1 : 0;
   if (live == 0) {
     ReleaseBucket(page);
     return;
@@ -174,7 +179,14 @@ void BucketCore::Relist(Page* page) noexcept {
   const std::int32_t tight = threshold - std::clamp(threshold / 4, 1, kMostTightFrees);
   const std::int32_t next = was_full && live > tight ? tight : 0;
   (next != 0 ? tight_ : roomy_)[size_class].PushBack(page);
+  tight_count_[size_class] += next != 0 ? 1 : 0;
   SetThreshold(page, next);
+}
+
+Page* BucketCore::PopTight(std::size_t size_class) noexcept {
+  Page* page = tight_[size_class].PopFront();
+  tight_count_[size_class] -= page != nullptr ? 1 : 0;
+  return page;
 }
 
 void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
@@ -183,6 +195,11 @@ void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
     const std::size_t size_class = ClassOf(small);
     Deactivate(size_class);
     Page* page = roomy_[size_class].PopFront();
+    const Account& account = owner_.account;
+    if (page == nullptr && tight_count_[size_class] >= kManyTight && table_ == nullptr &&
+        account.committed.Get() + kNearPeak >= account.peak.Get()) {
+      page = PopTight(size_class);
+    }
     return page != nullptr ? Activate(page, size_class) : nullptr;
   }
   Block* block = nullptr;
@@ -194,6 +211,11 @@ void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
 void BucketCore::Coalesce(Block* block) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLists());
   variable_.Free(block);
+}
+
+void BucketCore::CoalesceRemotely(Block* block) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  if (Block* hole = variable_.Free(block); hole != nullptr && hole->Size() > 256 * kKiB) variable_.ReleasePagesOf(hole);
 }
 
 bool BucketCore::FlushRecent() noexcept {
@@ -213,7 +235,7 @@ void* BucketCore::AllocFresh(std::size_t size, std::size_t align) noexcept {
     page->grains.Set(static_cast<std::uint8_t>(SizeOfClass(size_class) / 16));
     page->carved = 0;
   } else {
-    page = tight_[size_class].PopFront();
+    page = PopTight(size_class);
   }
   return page != nullptr ? Activate(page, size_class) : variable_.Blocks().AllocThoroughly(size, align);
 }
@@ -222,7 +244,7 @@ void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t ali
   const std::size_t small = BucketRequest(size, align);
   if (small > largest_bucket_) return other.variable_.Blocks().Alloc(size, align);
   Page* page = other.roomy_[ClassOf(small)].PopFront();
-  if (page == nullptr) page = other.tight_[ClassOf(small)].PopFront();
+  if (page == nullptr) page = other.PopTight(ClassOf(small));
   if (page == nullptr) return nullptr;
   page->cache.Set(cache_);
   return Activate(page, ClassOf(small));

@@ -6,7 +6,7 @@ namespace detail {
 namespace {
 
 // A thread that keeps freeing what it took from resting caches is better off with a heap of its own.
-constexpr unsigned kMostBorrowed = 64;
+constexpr unsigned kMostBorrowed = 16;
 constexpr std::size_t kInboxPerMiss = 64;
 
 }  // namespace

@@ -87,7 +87,7 @@ void HeapCache::FreeLocked(Page* page, void* p) noexcept {
   } else if (page->kind.Get() == PageKind::kBucket) {
     core.FreeRemotely(page, p);
   } else {
-    core.Coalesce(Block::At(Address(p)));
+    core.CoalesceRemotely(Block::At(Address(p)));
   }
 }
 

@@ -14,6 +14,7 @@ constexpr clock::Time kSameWait = 32 * clock::kFrame;
 // Growth is in bulk once it is so far ahead of a page in 4 ms, which is 4 MiB a second. The last huge page
 // may stay almost empty, and against this it is small.
 constexpr std::size_t kBulkPages = PagesFor(32 * kMiB);
+constexpr std::size_t kLoadingPages = PagesFor(4 * kMiB);
 constexpr clock::Time kSlowGrowth = 4;
 
 constinit Group* g_oldest = nullptr;
@@ -69,18 +70,19 @@ void RemoveIdle(Group& group, PageSet pages, std::size_t count) noexcept {
   g_taken += count;
 }
 
-bool WantsHugePages(std::size_t fresh) noexcept {
+bool WantsHugePages(std::size_t fresh, Advice advice) noexcept {
   const clock::Time now = clock::Advance();
   g_growth = Min(Excess(g_growth, (now - g_growth_at) / kSlowGrowth) + fresh, 2 * kBulkPages);
   g_growth_at = now - (now - g_growth_at) % kSlowGrowth;
   if (g_policy == HugePages::kNever || !os::HasHugePages(kGroupBytes)) return false;
-  return g_policy == HugePages::kAlways || g_growth >= kBulkPages;
+  if (advice == Advice::kSmallPages || advice == Advice::kNone) return false;
+  return g_policy == HugePages::kAlways || g_growth >= (advice == Advice::kLoading ? kLoadingPages : kBulkPages);
 }
 
 // An OS page, large or huge, is backed as a whole. So the first use of one makes the rest of it idle.
 void PlanFreshPages(Region& region, std::size_t from, std::size_t to, Advice advice, Needs& needs) noexcept {
   clock::NoteFreshPagesTaken();
-  needs.huge = WantsHugePages(needs.fresh) && advice == Advice::kByPolicy;
+  needs.huge = WantsHugePages(needs.fresh, advice);
   for (std::size_t index = from / kGroupPages; index <= (to - 1) / kGroupPages; ++index) {
     Group& group = region.groups[index];
     if (!group.IsUnbacked()) continue;
@@ -162,6 +164,7 @@ void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept {
   STRATA_DETAIL_ASSERT(HoldsPageLock() && IsBacked(region, from, to));
   ForEachGroup(region, from, to, RemoveIdle);
   ReduceSurplus(to - from);
+  g_growth = Excess(g_growth, to - from);
 }
 
 void Forget(Region& region) noexcept {

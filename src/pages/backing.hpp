@@ -42,6 +42,7 @@ struct Needs {
 
 enum class Advice {
   kByPolicy,
+  kLoading,     ///< For a level, whose growth is a load sooner.
   kSmallPages,  ///< The pages may stay mostly untouched.
   kNone,        ///< The caller makes no system call.
 };

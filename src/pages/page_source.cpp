@@ -4,7 +4,7 @@
 #include "pages/page_lock.hpp"
 #include "pages/run_pool.hpp"
 #include "pages/runs.hpp"
-#include "strata/core/hooks.hpp"
+#include "strata/core/allocator_base.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -24,6 +24,13 @@ bool IsDeferred(const store::Request& request) noexcept {
   return request.unprepared != nullptr && *request.unprepared != 0;
 }
 
+backing::Advice AdviceFor(const Account& account) noexcept {
+  if (ThisThread()->watch != nullptr) return backing::Advice::kSmallPages;
+  const AllocatorBase& payer = *account.payer->owner;
+  const bool loads = payer.traits.level && !payer.permanent.load(std::memory_order_relaxed);
+  return loads ? backing::Advice::kLoading : backing::Advice::kByPolicy;
+}
+
 // The last step before an engine gets pages.
 void Deliver(Account& account, const Page* first, std::size_t pages) noexcept {
   accounts::Assign(account, pages);
@@ -38,7 +45,7 @@ void Deliver(Account& account, const Page* first, std::size_t pages) noexcept {
 }
 
 Page* Take(Account& account, store::Request request, PageKind kind, ThreadCache* cache) noexcept {
-  request.sparse = ThisThread()->watch != nullptr;
+  request.advice = AdviceFor(account);
   Page* run = accounts::Take(account, request);
   if (run == nullptr) return nullptr;
   OpenRun(account, run, request.pages, kind, cache);
@@ -47,7 +54,7 @@ Page* Take(Account& account, store::Request request, PageKind kind, ThreadCache*
 }
 
 bool Extend(Account& account, Page* run, store::Request request) noexcept {
-  request.sparse = ThisThread()->watch != nullptr;
+  request.advice = AdviceFor(account);
   const std::size_t pages = request.pages;
   Region& region = RegionOf(run);
   const std::size_t old_pages = run->pages;

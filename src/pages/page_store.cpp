@@ -34,11 +34,7 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
   const bool may_call = request.unprepared == nullptr;
   if (os::kDiscardDecommits && !may_call && !backing::IsBacked(region, from, to)) return Defer(request);
   Cut(region, run, from, to);
-  using backing::Advice;
-  const backing::Needs needs = backing::Take(region, from, to,
-                                             !may_call        ? Advice::kNone
-                                             : request.sparse ? Advice::kSmallPages
-                                                              : Advice::kByPolicy);
+  const backing::Needs needs = backing::Take(region, from, to, may_call ? request.advice : backing::Advice::kNone);
   const bool commits = os::kDiscardDecommits && needs.fresh != 0;
   if (!commits && needs.end_group == 0) return {region.table + from, needs.fresh};
 

@@ -13,8 +13,7 @@ struct Request {
   std::size_t align = kPageSize;
   /// The answer to a failure is an error, so the search may take O(free runs).
   bool thorough = true;
-  /// The pages may stay mostly untouched, so huge ones would be waste.
-  bool sparse = false;
+  backing::Advice advice = backing::Advice::kByPolicy;
   /// If given, no system call is made. A request that needs one fails, and sets this to `pages`.
   std::size_t* unprepared = nullptr;
 };

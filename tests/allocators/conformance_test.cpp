@@ -1,6 +1,7 @@
 // What every allocator promises for good input.
 #include "allocators/conformance.hpp"
 
+#include <cstring>
 #include <stdexcept>
 
 namespace strata_test {
@@ -36,6 +37,29 @@ TEST_P(Every, SizeZeroGivesDistinctBlocks) {
   EXPECT_EQ(Fill(0, 16, 50) + Fill(0, 1, 50), 100U);
   Empty();
   EXPECT_EQ(subject_->ref.GetStats().used, 0U);
+}
+
+TEST_P(Every, ZeroedBlocksAreZeroInFreshAndInUsedMemory) {
+  if (TheKind().handles) GTEST_SKIP() << "an arena deals in handles";
+  Subject& a = Make(8 * kMiB, {.size = 300 * kKiB, .align = 64});
+  for (int round = 0; round != 3; ++round) {
+    if (round == 2) strata::Trim();
+    std::vector<void*> blocks;
+    for (const std::size_t wanted : {0U, 24U, 5000U, 40000U, 70001U, 33000U, 200000U, 300000U}) {
+      const std::size_t size = std::min(wanted, a.most.size);
+      const std::size_t align = std::min<std::size_t>(blocks.size() % 2 == 0 ? 16 : 64, a.most.align);
+      auto* p = static_cast<char*>(TheKind().implicit ? strata::AllocZeroed(size, align)
+                                                      : a.ref.AllocZeroed(size, align));
+      ASSERT_EQ(reinterpret_cast<std::uintptr_t>(p) % align, 0U);
+      ASSERT_EQ(std::string_view(p, size).find_first_not_of('\0'), std::string_view::npos) << size;
+      blocks.push_back(std::memset(p, 0xEE, size));
+    }
+    for (void* p : blocks) a.ref.Free(p);
+    if (round == 1 || TheKind().bump) a.ref.Reset();
+  }
+  EXPECT_EQ(a.ref.TryAllocZeroed(9 * kMiB), nullptr);
+  EXPECT_EQ(a.ref.TryAllocZeroed(SIZE_MAX), nullptr);
+  EXPECT_EQ(a.ref.TryAllocZeroed(64 * kKiB, 24), nullptr);
 }
 
 TEST_P(Every, NullIsIgnored) {

@@ -5,7 +5,10 @@ foreach(variant fast debug)
   if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING OR BUILD_SHARED_LIBS)
     continue()
   endif()
-  strata_add_test(pages_os VARIANTS ${variant} LIBRARIES ${support} os_requests SOURCES os_test.cpp)
+  strata_add_test(pages_os VARIANTS ${variant} LIBRARIES ${support} os_requests
+    SOURCES os_test.cpp idle_test.cpp loading_test.cpp refusals_test.cpp)
+  strata_add_test(pages_waiting VARIANTS ${variant} LABELS threads LIBRARIES ${support} os_requests
+    SOURCES waiting_test.cpp)
   strata_add_test(pages_static VARIANTS ${variant} LIBRARIES ${support} os_requests SOURCES static_memory_test.cpp)
   add_test(NAME no_static_constructors_${variant}
     COMMAND ${CMAKE_COMMAND} -DOBJDUMP=${CMAKE_OBJDUMP} -DCONTROL=$<TARGET_OBJECTS:before_main_${variant}>

@@ -21,6 +21,19 @@ inline constexpr std::size_t kThreads = 4;  // Under Wine, each fence stops ever
 inline constexpr std::size_t kThreads = 64;
 #endif
 
+/// The quarantine would hold freed blocks, and hide where they go.
+class WithoutQuarantine : public testing::Test {
+ protected:
+  void SetUp() override {
+    strata::SetQuarantineSize(0);
+    strata::Trim();
+  }
+  void TearDown() override {
+    strata::Initialize({});
+    strata::SetQuarantineSize(16 * kMiB);
+  }
+};
+
 using Job = std::function<void(std::size_t thread)>;
 
 /// Threads that stay alive, and are parked between jobs.

@@ -29,14 +29,28 @@ constinit std::atomic<const pthread_key_t*> g_stratas_key = nullptr;
   return true;
 }
 
-[[nodiscard]] bool MemoryFails() noexcept {
+std::function<bool(Call, void*, std::size_t)>* g_watch = nullptr;
+
+[[nodiscard]] bool Refused(Call call, void* at, std::size_t bytes) noexcept {
+  if (g_watch == nullptr || (*g_watch)(call, at, bytes)) return Fails();
+  errno = EINVAL;
+  return true;
+}
+
+[[nodiscard]] bool MemoryFails(Call call = Call::kOther, void* at = nullptr, std::size_t bytes = 0) noexcept {
   ++g_memory_requests;
-  return Fails();
+  return Refused(call, at, bytes);
 }
 
 }  // namespace
 
 std::size_t MemoryRequests() noexcept { return g_memory_requests; }
+
+void WatchRequests(std::function<bool(Call, void*, std::size_t)> watch) {
+  static std::function<bool(Call, void*, std::size_t)> kept;
+  kept = std::move(watch);
+  g_watch = kept != nullptr ? &kept : nullptr;
+}
 
 void FailRequests(std::size_t skip, std::size_t count) noexcept {
   g_first_to_fail = g_requests + skip;
@@ -57,6 +71,7 @@ decltype(mmap) __real_mmap;
 decltype(munmap) __real_munmap;
 decltype(mprotect) __real_mprotect;
 decltype(madvise) __real_madvise;
+decltype(mremap) __real_mremap;
 decltype(pthread_key_create) __real_pthread_key_create;
 int __real_pthread_setspecific(pthread_key_t key, const void* value);
 int __real_getrlimit(int resource, rlimit* limit);
@@ -73,7 +88,15 @@ int __wrap_mprotect(void* at, std::size_t bytes, int access) {
 }
 
 int __wrap_madvise(void* at, std::size_t bytes, int advice) {
-  return MemoryFails() ? -1 : __real_madvise(at, bytes, advice);
+  const Call call = advice == MADV_DONTNEED     ? Call::kDiscard
+                    : advice == MADV_HUGEPAGE   ? Call::kAskHuge
+                    : advice == MADV_NOHUGEPAGE ? Call::kForbidHuge
+                                                : Call::kOther;
+  return MemoryFails(call, at, bytes) ? -1 : __real_madvise(at, bytes, advice);
+}
+
+void* __wrap_mremap(void* at, std::size_t bytes, std::size_t new_bytes, int flags, void* to) {
+  return MemoryFails(Call::kMove, at, bytes) ? MAP_FAILED : __real_mremap(at, bytes, new_bytes, flags, to);
 }
 
 int __wrap_pthread_key_create(pthread_key_t* key, void (*destructor)(void*)) {
@@ -89,7 +112,9 @@ int __wrap_pthread_setspecific(pthread_key_t key, const void* value) {
 }
 
 long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
-  return number == SYS_membarrier && Fails() ? -1 : __real_syscall(number, a, b, c, d, e, f);
+  return number == SYS_membarrier && Refused(Call::kFence, nullptr, 0)
+             ? -1
+             : __real_syscall(number, a, b, c, d, e, f);
 }
 
 int __wrap_getrlimit(int resource, rlimit* limit) {

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 namespace strata_test {
 
-/// So far in this process: mmap, mprotect, madvise and munmap.
+/// So far in this process: mmap, mprotect, madvise, mremap and munmap.
 [[nodiscard]] std::size_t MemoryRequests() noexcept;
+
+enum class Call { kDiscard, kAskHuge, kForbidHuge, kMove, kFence, kOther };
+
+/// Runs before each request for memory or a fence, on the thread that makes it, and refuses it by returning
+/// false. Set it while no other thread is inside the library.
+void WatchRequests(std::function<bool(Call call, void* at, std::size_t bytes)> watch);
 
 /// Fails `count` requests after the next `skip`: those for memory, membarrier and pthread keys.
 void FailRequests(std::size_t skip, std::size_t count) noexcept;

@@ -54,6 +54,12 @@ std::size_t ResidentBytes() {
   return bytes;
 }
 
+std::size_t PageFaults() {
+  rusage usage{};
+  EXPECT_EQ(getrusage(RUSAGE_THREAD, &usage), 0);
+  return static_cast<std::size_t>(usage.ru_minflt + usage.ru_majflt);
+}
+
 void LimitAddressSpace(std::size_t bytes) {
   const rlimit limit{bytes, bytes};
   ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);

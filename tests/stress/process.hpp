@@ -35,6 +35,9 @@ inline constexpr bool kSanitized = false;
 /// The physical memory behind Strata's regions: blocks, idle pages and bookkeeping.
 [[nodiscard]] std::size_t ResidentBytes();
 
+/// This thread's page faults so far.
+[[nodiscard]] std::size_t PageFaults();
+
 void LimitAddressSpace(std::size_t bytes);
 
 }  // namespace strata_test

@@ -4,15 +4,7 @@
 namespace strata_test {
 namespace {
 
-// The quarantine would hold freed blocks, and hide what these tests look for.
-class Reclaim : public testing::Test {
- protected:
-  void SetUp() override { strata::SetQuarantineSize(0); }
-  void TearDown() override {
-    strata::Initialize({});
-    strata::SetQuarantineSize(16 * kMiB);
-  }
-};
+class Reclaim : public WithoutQuarantine {};
 
 // Leaves each thread with empty pages of several sizes.
 void LeaveIdlePages(Crew& crew, strata::Heap& heap) {

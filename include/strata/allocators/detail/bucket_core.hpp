@@ -22,8 +22,8 @@ namespace detail {
 ///   tight, in its class's `tight_`:                  about three quarters of its blocks
 ///   full, in no list:                                all its blocks but one
 ///
-/// A tight bucket is used only when no new one can be had. If it were used at once, a heap in a steady state
-/// would change buckets on nearly every call.
+/// If a tight bucket were used at once, a small heap in a steady state would change buckets on nearly every call.
+/// So it is used only when no new one can be had, or when there are many and a new one would be a new peak.
 class BucketCore : Immovable {
  public:
   BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept;
@@ -78,9 +78,11 @@ class BucketCore : Immovable {
   /// the block is plainly not live.
   [[nodiscard]] bool Free(Page* page, void* p) noexcept;
   [[nodiscard]] bool FreeInBucket(Page* page, void* p) noexcept;
-  /// For a thread that is not the owner.
-  void FreeRemotely(Page* page, void* p) noexcept;
   void Coalesce(Block* block) noexcept;
+  // For a thread that is not the owner.
+  void FreeRemotely(Page* page, void* p) noexcept;
+  /// The owner may be asleep, so a large hole gives up its pages at once.
+  void CoalesceRemotely(Block* block) noexcept;
 
   /// Any thread. 0 if `p` is plainly no live block.
   [[nodiscard]] std::size_t SizeOf(const Page* page, const void* p) const noexcept;
@@ -120,6 +122,7 @@ class BucketCore : Immovable {
   [[nodiscard]] void* Activate(Page* page, std::size_t size_class) noexcept;
   bool FlushRecent() noexcept;
   [[nodiscard]] void* Carve(Page* page) noexcept;
+  [[nodiscard]] Page* PopTight(std::size_t size_class) noexcept;
   void Relist(Page* page) noexcept;
   void SetThreshold(Page* page, std::int32_t threshold) const noexcept;
   [[nodiscard]] bool IsShared() const noexcept;
@@ -134,6 +137,7 @@ class BucketCore : Immovable {
   Page* current_[kSizeClasses];  ///< Never null: a class without one has a page with no free block.
   List<Page> roomy_[kSizeClasses];
   List<Page> tight_[kSizeClasses];
+  std::uint32_t tight_count_[kSizeClasses];
   AllocatorBase& owner_;
   ThreadCache* cache_;
   std::size_t largest_bucket_ = kLargestBucket;

@@ -38,12 +38,14 @@ class ChunkedHeap {
   /// For when `Blocks().Alloc` has failed.
   [[nodiscard]] Block* AllocFresh(std::size_t size, std::size_t align) noexcept;
 
-  /// A chunk that this empties goes back, but for one small one.
-  STRATA_DETAIL_INLINE void Free(Block* block) noexcept {
+  /// A chunk that this empties goes back, but for one small one. Otherwise it returns the free block.
+  STRATA_DETAIL_INLINE Block* Free(Block* block) noexcept {
     Block* hole = blocks_.Free(block);
-    if (hole->Has(Block::kFirst) && hole->Next()->IsEnd()) [[unlikely]] {
-      Emptied(hole);
+    if (!hole->Has(Block::kFirst) || !hole->Next()->IsEnd()) [[likely]] {
+      return hole;
     }
+    Emptied(hole);
+    return nullptr;
   }
 
   /// A free block of at least `size` bytes, by taking pages if it can, or null.

@@ -1,0 +1,204 @@
+// Linux: which idle pages go back to the OS, when, and how much one call does for that.
+#include "pages/clock.hpp"
+#include "pages/page_return.hpp"
+#include "stress/crew.hpp"
+#include "stress/os_requests.hpp"
+#include "stress/process.hpp"
+#include "support/steps.hpp"
+
+namespace strata_test {
+namespace {
+
+using strata::detail::IdleBytes;
+
+// A sanitizer and the debug variant's tables take faults of their own.
+constexpr bool kCountsFaults = !kSanitized && !strata::kDebug;
+
+void* Filled(strata::AllocatorRef allocator, std::size_t size) {
+  return std::memset(allocator.Alloc(size), 1, size);
+}
+
+// Leaves `bytes` of idle pages, each between two that are in use.
+void LeaveHoles(strata::Heap& stays, std::size_t bytes) {
+  strata::Heap goes;
+  for (std::size_t done = 0; done < bytes; done += 1900) {
+    Filled(stays, 1900);
+    Filled(goes, 1900);
+  }
+  goes.Reset();
+}
+
+// The most that any one of some calls asks of the OS.
+class Worst {
+ public:
+  Worst() {
+    strata::SetQuarantineSize(0);
+    WatchRequests([this](Call call, void* /*at*/, std::size_t bytes) {
+      ++all_calls;
+      all_discarded += call == Call::kDiscard ? bytes : 0;
+      return true;
+    });
+  }
+  ~Worst() { WatchRequests(nullptr); }
+
+  void Of(const std::function<void()>& call) {
+    const std::size_t calls_before = all_calls;
+    const std::size_t discarded_before = all_discarded;
+    steps = std::max(steps, StepsOf(call));
+    calls = std::max(calls, all_calls - calls_before);
+    discarded = std::max(discarded, all_discarded - discarded_before);
+  }
+
+  void ExpectBounded() const {
+    EXPECT_LE(calls, 24U);
+    EXPECT_LE(discarded, 4 * kMiB);
+    EXPECT_LE(steps, kFewSteps);
+  }
+
+  std::size_t all_calls = 0;
+  std::size_t all_discarded = 0;
+  std::size_t calls = 0;
+  std::size_t discarded = 0;
+  std::size_t steps = 0;
+};
+
+TEST_IN_CHILD(Idle, ColdPagesGoAndThoseOfEveryFrameStay) {
+  Worst worst;
+  strata::Heap heap;
+  LeaveHoles(heap, 16 * kMiB);
+  const auto play = [&](int frames) {
+    for (int frame = 0; frame != frames; ++frame) {
+      Filled(strata::Frame(), 2 * kMiB);
+      worst.Of(strata::EndFrame);
+    }
+  };
+  play(2);
+  const std::size_t faults = PageFaults();
+  play(2 * kFramesToCool);
+  if (kCountsFaults) {
+    EXPECT_LE(PageFaults(), faults + 16);  // Code that runs for the first time.
+  }
+  EXPECT_LE(ResidentBytes(), heap.GetStats().committed + 4 * kMiB);
+  worst.ExpectBounded();
+  const std::size_t calls = worst.all_calls;
+  play(kFramesToCool);
+  EXPECT_EQ(worst.all_calls, calls);
+  heap.Reset();
+}
+
+TEST_IN_CHILD(Idle, TheLongestIdleGoFirst) {
+  strata::SetQuarantineSize(0);
+  void* blocks[3];
+  for (void*& block : blocks) block = Filled(strata::Resident(), 8 * kMiB);
+  for (const int index : {1, 2, 0}) {
+    strata::Free(blocks[index]);
+    for (int frame = 0; frame != 50; ++frame) strata::EndFrame();
+  }
+  std::size_t in_middle = 0;
+  std::size_t others = 0;
+  WatchRequests([&](Call call, void* at, std::size_t bytes) {
+    const bool middle = strata::detail::Address(at) + 64 - strata::detail::Address(blocks[1]) < 8 * kMiB + 64;
+    if (call == Call::kDiscard) (middle ? in_middle : others) += bytes;
+    return true;
+  });
+  for (int frame = 0; frame != kFramesToCool && in_middle < 6 * kMiB; ++frame) strata::EndFrame();
+  EXPECT_GE(in_middle, 6 * kMiB);
+  EXPECT_LE(others, 64 * kKiB);
+}
+
+void ExpectSpikeToStayWarm(int period, int warm_up_spikes) {
+  Worst worst;
+  std::vector<void*> blocks(8 * kKiB);
+  const auto play = [&](int spikes) {
+    for (int frame = 0; frame != spikes * period; ++frame) {
+      const std::span<void*> made = std::span(blocks).first(frame % period == 0 ? blocks.size() : 16);
+      for (void*& block : made) block = Filled(strata::Resident(), kKiB);
+      for (void* block : made) strata::Free(block);
+      strata::EndFrame();
+    }
+  };
+  play(warm_up_spikes);
+  const std::size_t faults = PageFaults();
+  const std::size_t discarded = worst.all_discarded;
+  play(5);
+  if (kCountsFaults) {
+    EXPECT_LE(PageFaults(), faults + 16);
+  }
+  EXPECT_LE(worst.all_discarded, discarded + (strata::kDebug ? kMiB : 0));
+}
+
+TEST_IN_CHILD(Idle, ASpikeEverySecondKeepsItsPages) { ExpectSpikeToStayWarm(60, 1); }
+
+TEST_IN_CHILD(Idle, ASpikeEveryTwoSecondsKeepsItsPages) { ExpectSpikeToStayWarm(120, 1); }
+
+TEST_IN_CHILD(Idle, SoDoesOneEveryTwoSecondsAt144FramesASecond) { ExpectSpikeToStayWarm(288, 2); }
+
+TEST_IN_CHILD(Idle, NoAllocReturnsAllThatALevelLeft) {
+  Worst worst;
+  strata::Heap heap;
+  LeaveHoles(heap, 24 * kMiB);
+  for (int texture = 0; texture != 64; ++texture) worst.Of([&] { static_cast<void>(heap.Alloc(kMiB)); });
+  EXPECT_GT(worst.all_discarded, kMiB);
+  worst.ExpectBounded();
+  heap.Reset();
+}
+
+TEST_IN_CHILD(Idle, AHugeBlockCostsTheSameAmongAnyNumberOfHoles) {
+  Worst worst;
+  for (const std::size_t holes : {300U, 3000U}) {
+    for (const std::size_t size : {16 * kKiB, 40 * kKiB}) {
+      strata::Heap heap;
+      std::vector<void*> blocks(2 * holes);
+      Dice dice(1);
+      for (void*& block : blocks) block = heap.Alloc(size + dice.Below(4000));
+      for (std::size_t i = 0; i < blocks.size(); i += 2) heap.Free(blocks[i]);
+      for (int i = 0; i != 20; ++i) worst.Of([&] { static_cast<void>(heap.Alloc(256 * kKiB)); });
+      heap.Reset();
+      strata::Trim();
+    }
+  }
+  worst.ExpectBounded();
+}
+
+TEST_IN_CHILD(Idle, WithoutFramesTheSlowPathsReturnColdPages) {
+  Worst worst;
+  strata::Free(Filled(strata::Resident(), 16 * kMiB));
+  // Frames stand in for three seconds of sleep; without `EndFrame` they do nothing else.
+  for (int frame = 0; frame != kFramesToCool; ++frame) strata::detail::clock::CountFrame();
+  while (strata::detail::clock::FramesAreRunning()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    strata::detail::clock::Advance();
+  }
+  for (int i = 0; i != 200; ++i) worst.Of([] { strata::Free(strata::Alloc(256 * kKiB)); });
+  EXPECT_LE(ResidentBytes(), 3 * kMiB);
+  worst.ExpectBounded();
+}
+
+[[nodiscard]] std::size_t CallsOfAGame(bool os_agrees) {
+  strata::Trim();
+  strata::Initialize({});
+  std::size_t calls = 0;
+  WatchRequests([&](Call call, void* /*at*/, std::size_t /*bytes*/) {
+    calls += call != Call::kOther ? 1 : 0;
+    return os_agrees || (call != Call::kDiscard && call != Call::kAskHuge);
+  });
+  strata::Heap heap;
+  LeaveHoles(heap, 4 * kMiB);
+  for (int texture = 0; texture != 64; ++texture) static_cast<void>(heap.Alloc(kMiB));
+  for (int frame = 0; frame != 10 * kFramesToCool; ++frame) EXPECT_LE(StepsOf(strata::EndFrame), kFewSteps);
+  heap.Reset();
+  WatchRequests(nullptr);
+  return calls;
+}
+
+TEST_IN_CHILD(Idle, AnOsThatRefusesCostsNoMoreThanOneThatAgrees) {
+  strata::SetQuarantineSize(0);
+  const std::size_t refused = CallsOfAGame(false);
+  EXPECT_GE(IdleBytes(), 64 * kMiB);
+  EXPECT_LE(refused, CallsOfAGame(true));
+  strata::Trim();
+  EXPECT_EQ(IdleBytes(), 0U);
+}
+
+}  // namespace
+}  // namespace strata_test

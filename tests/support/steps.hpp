@@ -1,0 +1,23 @@
+// Bounding a call's work without a clock.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "strata/core/assert.hpp"
+
+namespace strata_test {
+
+/// The locks that `action` takes on this thread, and the rounds of its loops. Only a build with assertions
+/// counts them, as every test preset but `release` and the Windows ones is.
+template <std::invocable F>
+[[nodiscard]] std::size_t StepsOf(F action) {
+  const std::size_t before = strata::detail::Steps();
+  action();
+  return strata::detail::Steps() - before;
+}
+
+/// One call's housekeeping stays well below this.
+inline constexpr std::size_t kFewSteps = 400;
+
+}  // namespace strata_test
