@@ -1,6 +1,7 @@
 #include "strata/allocators/detail/frame_engine.hpp"
 
 #include "core/system.hpp"
+#include "pages/page_lock.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -120,7 +121,13 @@ void FrameEngine::Swap() {
   const Hold hold(caches_.lock);
   CloseWindows();
   // What the finished frame did not use is no longer of use to it, and may be to the next.
-  if (owner_.account.budget.Get() != 0) generations_[current_].core.Trim();
+  if (owner_.account.budget.Get() != 0) {
+    if (kDebug || !never_waits_) {
+      generations_[current_].core.Trim();
+    } else if (const TryPageLock lock; lock) {
+      generations_[current_].core.Trim();
+    }
+  }
   Clear(older);
   current_ = 1 - current_;
 }

@@ -199,9 +199,11 @@ void HeapEngine::Trim(Tidy /*tidy*/) noexcept {
   for (const bool last_round : {false, true}) {
     caches_.Visit([last_round](ThreadCache& each) {
       HeapCache& cache = AsHeapCache(each);
-      if (!CacheList::IsPaused(cache)) return;
+      const bool paused = CacheList::IsPaused(cache);
+      if (!paused && cache.sharing.load() != Sharing::kShared) return;
       const Hold hold_cache(cache.lock);
       Allowance all = Allowance::Unlimited();
+      if (!paused) return static_cast<void>(cache.TidyAroundOwner(all));
       cache.EmptyInbox(all);
       if (last_round) cache.core.Trim();
     });

@@ -56,5 +56,11 @@ bool HeapCache::Tidy(Allowance& allowance) noexcept {
   return core.TrimSome(allowance) && !HasInbox();
 }
 
+bool HeapCache::TidyAroundOwner(Allowance& allowance) noexcept {
+  STRATA_DETAIL_ASSERT(lock.IsHeld() && sharing.load() == Sharing::kShared);
+  EmptyInbox(allowance);
+  return core.TrimHoles(allowance) && !HasInbox();
+}
+
 }  // namespace detail
 STRATA_DETAIL_END

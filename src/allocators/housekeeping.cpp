@@ -4,6 +4,7 @@
 #include "allocators/housekeeping.hpp"
 
 #include "allocators/cache_registry.hpp"
+#include "core/system.hpp"
 #include "pages/clock.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_return.hpp"
@@ -56,6 +57,8 @@ constinit Queue g_later(clock::kPatience);
 
 constinit std::uint32_t g_fences_begun = 0;  // Under `g_caches_lock`.
 constinit std::atomic<std::uint32_t> g_last_fence_done{0};
+// The thread inside `Visit`, which may forward a block to another cache while it holds `g_caches_lock`.
+constinit Relaxed<std::uintptr_t> g_visitor;
 
 enum class Next { kSoon, kLater, kAtOnce, kAfterFence, kNever };
 
@@ -68,18 +71,22 @@ Next Visit(HeapCache& cache, Allowance& allowance) noexcept {
     return std::exchange(cache.watch.probed_before, true) ? Next::kLater : Next::kSoon;
   }
   if (cache.rest == Rest::kProbed) {
-    if (const ThreadState* thread = cache.thread.Get(); thread != ThisThread()) {
-      if (static_cast<std::int32_t>(g_last_fence_done.load() - cache.watch.fences) <= 0)
-        return CanFenceThreads() ? Next::kAfterFence : Next::kLater;
-      if (thread->busy.load(std::memory_order_acquire)) return Next::kSoon;
+    const ThreadState* thread = cache.thread.Get();
+    const bool fenced = static_cast<std::int32_t>(g_last_fence_done.load() - cache.watch.fences) > 0;
+    if (thread == ThisThread() || (fenced && !thread->busy.load(std::memory_order_acquire))) {
+      cache.list->Park(cache);
+    } else if (fenced || CanFenceThreads()) {
+      return fenced ? Next::kSoon : Next::kAfterFence;
+    } else if (cache.sharing.load() != ThreadCache::Sharing::kShared) {
+      return Next::kLater;
     }
-    cache.list->Park(cache);
   }
   const TryHold hold(cache.lock);
   if (!hold) return Next::kSoon;
   const TryPageLock pages;
   if (!pages) return Next::kSoon;
   const EngineWork work;
+  if (cache.rest != Rest::kParked) return cache.TidyAroundOwner(allowance) ? Next::kLater : Next::kAtOnce;
   return cache.Tidy(allowance) ? Next::kNever : Next::kAtOnce;
 }
 
@@ -90,7 +97,9 @@ std::uint32_t VisitDue(Allowance& allowance) noexcept {
     Queue& queue = g_later.IsDue() ? g_later : g_soon;
     HeapCache& cache = queue.Front();
     const TryHold list(cache.list->lock);
+    g_visitor.Set(os::ThreadId());
     const Next next = list ? Visit(cache, allowance) : Next::kSoon;
+    g_visitor.Set(0);
     allowance.Spend(list ? kCostOfVisit : Allowance::kSystemCall);
     if (next == Next::kAfterFence) return ++g_fences_begun;
     if (next == Next::kAtOnce) break;
@@ -145,6 +154,7 @@ void KeepHouseAfterMisses() noexcept {
 
 void WatchCache(HeapCache& cache) noexcept {
   if (cache.watch.queue.load() != nullptr) return;
+  if (g_visitor.Get() == os::ThreadId()) return g_soon.Push(cache);
   clock::Advance();
   const Hold hold(g_caches_lock);
   if (cache.watch.queue.load() == nullptr) g_soon.Push(cache);

@@ -67,7 +67,7 @@ bool HeapCache::FreeRemotelySlowly(Page* page, void* p) noexcept {
   if (locked) {
     FreeLocked(page, p);
   } else {
-    if (shared && small && bucket::PushOrFlag(page, p)) return true;
+    if (shared && small && StillOwns(page) && bucket::PushOrFlag(page, p)) return true;
     Post(page, p);
     locked = shared && lock.TryLock();
   }
@@ -84,6 +84,7 @@ void HeapCache::FreeLocked(Page* page, void* p) noexcept {
   // A bucket may have passed to another cache since the sender looked.
   if (ThreadCache* owner = page->cache.Get(); owner != this) {
     static_cast<HeapCache*>(owner)->Post(page, p);
+    WatchCache(*static_cast<HeapCache*>(owner));
   } else if (page->kind.Get() == PageKind::kBucket) {
     core.FreeRemotely(page, p);
   } else {

@@ -23,7 +23,8 @@ CacheTable::Entry* CacheTable::Make(std::uint32_t slot) noexcept {
 
 void CacheTable::Release() noexcept {
   if (far_ == nullptr) return;
-  for (Leaf* leaf : far_->leaves) DeleteBookkeeping(leaf);
+  // The child of a fork may do this again from any point.
+  for (Leaf*& leaf : far_->leaves) DeleteBookkeeping(std::exchange(leaf, nullptr));
   DeleteBookkeeping(std::exchange(far_, nullptr));
 }
 

@@ -16,6 +16,7 @@ constexpr clock::Time kSameWait = 32 * clock::kFrame;
 constexpr std::size_t kBulkPages = PagesFor(32 * kMiB);
 constexpr std::size_t kLoadingPages = PagesFor(4 * kMiB);
 constexpr clock::Time kSlowGrowth = 4;
+constexpr std::size_t kMostAfterPeak = PagesFor(4 * kMiB);
 
 constinit Group* g_oldest = nullptr;
 constinit Group* g_newest = nullptr;
@@ -26,6 +27,7 @@ constinit std::size_t g_idle = 0;
 constinit std::size_t g_taken = 0;
 constinit std::size_t g_most_taken = 0;
 constinit Relaxed<std::size_t> g_surplus;
+constinit std::size_t g_after_peak = 0;
 
 constinit HugePages g_policy = HugePages::kAuto;
 constinit std::size_t g_growth = 0;
@@ -104,10 +106,14 @@ void PlanFreshPages(Region& region, std::size_t from, std::size_t to, Advice adv
   }
 }
 
-// Only a new peak has a surplus, so a program that repeats itself soon stops paying for it.
-void NotePeak(bool with_huge_pages) noexcept {
-  const std::size_t allowed = Max(g_taken / 32, PagesFor(256 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
-  g_surplus.Set(Excess(g_idle, allowed));
+// Fresh pages that take resident memory beyond the peak of those in use leave a surplus. That goes only for a new
+// peak and for a few pages after it, so a program that repeats itself soon stops paying for it.
+void NoteFreshPages(std::size_t rise, bool with_huge_pages) noexcept {
+  const std::size_t allowed = Max(g_most_taken / 32, PagesFor(256 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
+  const std::size_t excess = Excess(g_taken + g_idle, g_most_taken + allowed);
+  const std::size_t extra = rise != 0 ? 0 : Min(Excess(excess, Surplus()), g_after_peak);
+  g_after_peak = Min(g_after_peak + rise - extra, kMostAfterPeak);
+  g_surplus.Set(rise != 0 ? excess : Surplus() + extra);
 }
 
 }  // namespace
@@ -122,10 +128,9 @@ Needs Take(Region& region, std::size_t from, std::size_t to, Advice advice) noex
   if (needs.fresh != 0) PlanFreshPages(region, from, to, advice, needs);
   ForEachGroup(region, from, to, RemoveIdle);
   ReduceSurplus(to - from - needs.fresh);
-  if (g_taken > g_most_taken) {
-    g_most_taken = g_taken;
-    if (needs.fresh != 0) NotePeak(needs.huge);
-  }
+  const std::size_t rise = Excess(g_taken, g_most_taken);
+  g_most_taken += rise;
+  if (needs.fresh != 0) NoteFreshPages(rise, needs.huge);
   return needs;
 }
 

@@ -86,13 +86,11 @@ void FillBatch(Idle which, Allowance& allowance) noexcept {
 
 // The caller holds the system lock, so the region stays.
 void ReturnAllOf(Region& region) noexcept {
-  std::size_t groups = 0;
+  const std::size_t groups = region.usable.load() / kGroupPages;
   {
-    const PageLock lock;
-    groups = region.usable.load() / kGroupPages;
+    const PagesUnlocked unlocked;
+    os::AdviseHugePages(region.AddressOf(0), groups * kGroupBytes, false);
   }
-  os::AdviseHugePages(region.AddressOf(0), groups * kGroupBytes, false);
-  const PageLock lock;
   for (std::size_t index = 0, start = 0; index != groups;) {
     for (Allowance allowance(8 * Allowance::kOneCall);
          allowance && index != groups && g_batched.Get() != kBatch;) {
@@ -140,16 +138,18 @@ void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept {
   if (const TryPageLock lock; lock) FinishDiscards();
 }
 
-void ReturnAllIdlePages() noexcept {
-  const Hold system(g_system_lock);
-  {
-    const PageLock lock;
-    FinishDiscards();
-    backing::EndGrowth();
-  }
+void ReturnAllIdlePagesLocked() noexcept {
+  FinishDiscards();
   for (const auto& entry : Regions()) {
     if (Region* region = entry.load(); region != nullptr && region->groups != nullptr) ReturnAllOf(*region);
   }
+}
+
+void ReturnAllIdlePages() noexcept {
+  const Hold system(g_system_lock);
+  const PageLock lock;
+  ReturnAllIdlePagesLocked();
+  backing::EndGrowth();
   clock::Forget();
 }
 

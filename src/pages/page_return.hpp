@@ -23,7 +23,9 @@ void ReturnAllIdlePages() noexcept;
 
 void SetHugePages(HugePages policy) noexcept;
 
-/// Under both locks: puts a batch that could not get the page lock again back in the store.
+// These two are for the holder of both locks.
+void ReturnAllIdlePagesLocked() noexcept;
+/// Puts a batch that could not get the page lock again back in the store.
 void FinishDiscards() noexcept;
 
 }  // namespace detail

@@ -40,6 +40,7 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
 
   bool advised = true;
   bool committed = true;
+  bool discarded = false;
   {
     const PagesUnlocked unlocked;
     if (needs.end_group != 0) {
@@ -47,12 +48,13 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
                                     (needs.end_group - needs.first_group) * kGroupBytes, needs.huge);
     }
     if (commits) committed = os::Commit(region.AddressOf(from), request.pages << kPageShift);
+    // Some of them may have been idle, and none counts as that any more.
+    if (!committed) discarded = os::Discard(region.AddressOf(from), request.pages << kPageShift);
   }
   if (!advised) backing::NoteHugePagesRefused();
   if (committed) return {region.table + from, needs.fresh};
-  // Those that were idle still hold their old bytes.
   Give(region.table + from, request.pages, PageState::kUnbacked);
-  backing::MarkDirty(region, from, to);
+  if (!discarded) backing::MarkDirty(region, from, to);
   return {};
 }
 
@@ -65,16 +67,18 @@ std::size_t AlignedTop(const Region& region, std::size_t align) noexcept {
   return region.top + (((0 - region.AddressOf(region.top)) & (align - 1)) >> kPageShift);
 }
 
-Region* RegionWithRoom(const Request& request) noexcept {
+// `committed` asks for room that needs no growth.
+Region* RegionWithRoom(const Request& request, bool committed) noexcept {
   for (const auto& entry : Regions()) {
     Region* region = entry.load(std::memory_order_relaxed);
-    if (region != nullptr && AlignedTop(*region, request.align) + request.pages <= region->capacity)
+    if (region == nullptr) continue;
+    if (AlignedTop(*region, request.align) + request.pages <= (committed ? region->usable.load() : region->capacity))
       return region;
   }
   return nullptr;
 }
 
-// Address space may be what is short: on 32-bit, or under a limit.
+// Address space or the commit charge may be what is short: on 32-bit, or under a limit.
 bool RemoveEmptyRegions() noexcept {
   bool removed = false;
   for (const auto& entry : Regions()) {
@@ -98,7 +102,7 @@ Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
   for (;;) {
     if (Page* run = g_free.Find(request.pages, request.align)) return ClaimIn(run, request);
     UseLinkedMemory();
-    Region* region = RegionWithRoom(request);
+    Region* region = RegionWithRoom(request, false);
     no_room = region == nullptr;
     if (no_room) return {};
     const std::size_t from = AlignedTop(*region, request.align);
@@ -109,8 +113,17 @@ Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
 }
 
 Taken TakeThoroughly(const Request& request) noexcept {
+  if (Region* region = RegionWithRoom(request, true)) return Claim(*region, nullptr, AlignedTop(*region, request.align), request);
   Page* run = request.thorough ? g_free.FindThoroughly(request.pages, request.align) : nullptr;
   return run != nullptr ? ClaimIn(run, request) : Taken{};
+}
+
+// Adds a region if none has room.
+Taken TakeAnywhere(const Request& request) noexcept {
+  bool no_room = false;
+  Taken taken = TakeQuickly(request, no_room);
+  if (no_room && AddRegion(PagesWithSlack(request.pages, request.align)) != nullptr) taken = TakeQuickly(request, no_room);
+  return taken.first != nullptr ? taken : TakeThoroughly(request);
 }
 
 // With the system lock, no pages are out being discarded, and no other thread is adding a region.
@@ -120,13 +133,13 @@ Taken TakeAtLast(const Request& request) noexcept {
     g_system_lock.Lock();
   }
   FinishDiscards();
-  bool no_room = false;
-  Taken taken = TakeQuickly(request, no_room);
-  const std::size_t with_slack = PagesWithSlack(request.pages, request.align);
-  if (no_room &&
-      (AddRegion(with_slack) != nullptr || (RemoveEmptyRegions() && AddRegion(with_slack) != nullptr)))
-    taken = TakeQuickly(request, no_room);
-  if (taken.first == nullptr) taken = TakeThoroughly(request);
+  Taken taken = TakeAnywhere(request);
+  if (taken.first == nullptr) {
+    // Where idle pages count against the system's limit, they make way.
+    const bool returns = os::kDiscardDecommits && request.thorough && backing::IdlePages() != 0;
+    if (returns) ReturnAllIdlePagesLocked();
+    if (RemoveEmptyRegions() || returns) taken = TakeAnywhere(request);
+  }
   g_system_lock.Unlock();
   return taken;
 }

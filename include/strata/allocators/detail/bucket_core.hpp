@@ -99,6 +99,7 @@ class BucketCore : Immovable {
   /// The same within an allowance, largest holes first, and without those of less than two pages. True once
   /// there is nothing left to do.
   bool TrimSome(Allowance& allowance) noexcept;
+  bool TrimHoles(Allowance& allowance) noexcept { return variable_.TrimSome(allowance); }
   /// Forgets every block. The caller releases the pages.
   void Restart() noexcept;
   /// Any thread. Leaves out buckets that are pages of their own, which `CountPages` sees.

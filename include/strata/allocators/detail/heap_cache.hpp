@@ -56,7 +56,7 @@ struct HeapCache : ThreadCache {
   /// False if `p` is plainly no live block.
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeRemotely(Page* page, void* p) noexcept {
     return (page->kind.Get() == PageKind::kBucket &&
-            sharing.load(std::memory_order_acquire) == Sharing::kShared && bucket::PushRemote(page, p)) ||
+            sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page) && bucket::PushRemote(page, p)) ||
            FreeRemotelySlowly(page, p);
   }
   [[nodiscard]] bool HasInbox() const noexcept {
@@ -68,6 +68,8 @@ struct HeapCache : ThreadCache {
   void EmptyInbox(Allowance& allowance) noexcept;
   /// As the owner too: a bounded part of a trim. True once there is nothing left to do.
   bool Tidy(Allowance& allowance) noexcept;
+  /// What of that needs only the lock, for a shared cache whose owner cannot be stopped.
+  bool TidyAroundOwner(Allowance& allowance) noexcept;
 
   alignas(64) SpinLock lock{LockRank::kCache};
   Inbox inbox;
@@ -87,6 +89,8 @@ struct HeapCache : ThreadCache {
   alignas(64) BucketCore core;
 
  private:
+  /// After this cache was seen to be shared. The bucket may have left it while it was private, for one that still is.
+  [[nodiscard]] bool StillOwns(const Page* page) const noexcept { return page->cache.Get() == this; }
   [[nodiscard]] SpinLock* LockAsOwner() noexcept;
   void Coalesce(Block* block) noexcept;
   [[nodiscard]] bool FreeRemotelySlowly(Page* page, void* p) noexcept;
