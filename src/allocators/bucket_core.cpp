@@ -14,7 +14,6 @@ constexpr std::size_t kCarveBytes = 4 * kKiB;
 constexpr std::int32_t kMostTightFrees = 64;
 // Else a large heap that replaces blocks at random would grow until an eighth of every page was free.
 constexpr std::uint32_t kManyTight = 32;
-constexpr std::size_t kNearPeak = 0;
 // Below this size, a buffer has small pages and buckets only for the smallest classes.
 constexpr std::size_t kLeastBufferWithFullPages = 4 * kMiB;
 constexpr unsigned kSmallPageShift = 12;
@@ -195,11 +194,7 @@ void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
     const std::size_t size_class = ClassOf(small);
     Deactivate(size_class);
     Page* page = roomy_[size_class].PopFront();
-    const Account& account = owner_.account;
-    if (page == nullptr && tight_count_[size_class] >= kManyTight && table_ == nullptr &&
-        account.committed.Get() + kNearPeak >= account.peak.Get()) {
-      page = PopTight(size_class);
-    }
+    if (page == nullptr && tight_count_[size_class] >= kManyTight) page = PopTight(size_class);
     return page != nullptr ? Activate(page, size_class) : nullptr;
   }
   Block* block = nullptr;

@@ -11,7 +11,7 @@ namespace {
 // Pages that become idle so soon after their group's wait began share in that wait.
 constexpr clock::Time kSameWait = 32 * clock::kFrame;
 
-// Growth is in bulk once it is so far ahead of a page in 4 ms, which is 4 MiB a second. The last huge page
+// Growth, which is fresh pages less released ones, is in bulk once it is so far ahead of a page in 4 ms, which is 4 MiB a second. The last huge page
 // may stay almost empty, and against this it is small.
 constexpr std::size_t kBulkPages = PagesFor(32 * kMiB);
 constexpr std::size_t kLoadingPages = PagesFor(4 * kMiB);
@@ -54,7 +54,8 @@ Group& Dequeue() noexcept {
   return group;
 }
 
-void AddIdle(const Region& region, Group& group, PageSet pages, std::size_t count) noexcept {
+void AddIdle(Region& region, Group& group, PageSet pages, std::size_t count) noexcept {
+  region.with_idle.Set(static_cast<std::size_t>(&group - region.groups));
   group.idle = group.idle | pages;
   g_idle += count;
   if (!group.queued) {
@@ -148,6 +149,7 @@ void Give(Region& region, std::size_t from, std::size_t to, PageState state) noe
     }
   });
   g_taken -= to - from;
+  if (state == PageState::kUsed) g_growth = Excess(g_growth, to - from);
 }
 
 void MarkDirty(Region& region, std::size_t from, std::size_t to) noexcept {
@@ -169,7 +171,6 @@ void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept {
   STRATA_DETAIL_ASSERT(HoldsPageLock() && IsBacked(region, from, to));
   ForEachGroup(region, from, to, RemoveIdle);
   ReduceSurplus(to - from);
-  g_growth = Excess(g_growth, to - from);
 }
 
 void Forget(Region& region) noexcept {

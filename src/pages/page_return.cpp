@@ -27,20 +27,24 @@ constinit Relaxed<std::size_t> g_batched;
 constinit Relaxed<unsigned> g_refusals;
 constinit Relaxed<clock::Time> g_refused_at;
 
-// Adds the first whole OS pages of `pages`, from `start` on and at most about `most`, to the batch. Returns
-// where they end, or 0 if there are none.
-std::size_t AddToBatch(Region& region, Group& group, PageSet pages, std::size_t start, std::size_t most,
-                       Allowance& allowance) noexcept {
+struct Range {
+  [[nodiscard]] bool Empty() const noexcept { return from >= to; }
   std::size_t from = 0;
-  std::size_t to = start;
-  do {
-    from = pages.NextIn(to);
-    if (from == kGroupPages) return 0;
-    to = pages.NextOut(from);
-    from = AlignUp(from, region.granule);
-  } while (from >= AlignDown(to, region.granule));
-  to = Min(AlignDown(to, region.granule), from + AlignUp(Min(most, kGroupPages), region.granule));
+  std::size_t to = 0;
+};
 
+// The first whole OS pages of `pages`, from `start` on.
+Range NextRange(const Region& region, PageSet pages, std::size_t start) noexcept {
+  while ((start = pages.NextIn(start)) != kGroupPages) {
+    const std::size_t end = pages.NextOut(start);
+    if (const Range range{AlignUp(start, region.granule), AlignDown(end, region.granule)}; !range.Empty()) return range;
+    start = end;
+  }
+  return {};
+}
+
+void AddToBatch(Region& region, Group& group, Range range, Allowance& allowance) noexcept {
+  const auto [from, to] = range;
   // While the rest of the group is in use, the kernel would in time fill the gap to make a huge page again.
   const bool splits = group.huge && to - from != kGroupPages;
   if (splits) group.huge = false;
@@ -49,7 +53,6 @@ std::size_t AddToBatch(Region& region, Group& group, PageSet pages, std::size_t 
   g_batch[g_batched.Get()] = {&region, base + from, base + to, splits};
   g_batched.Add(1);
   allowance.Spend((splits ? 2 : 1) * Allowance::kSystemCall + to - from);
-  return to;
 }
 
 void RunBatch() noexcept {
@@ -64,24 +67,51 @@ void RunBatch() noexcept {
   g_refused_at.Set(clock::Now());
 }
 
-void FillBatch(Idle which, Allowance& allowance) noexcept {
-  while (allowance && g_batched.Get() != kBatch) {
+bool BatchHasRoom(const Allowance& allowance) noexcept { return allowance && g_batched.Get() != kBatch; }
+
+void AddCold(Allowance& allowance) noexcept {
+  while (BatchHasRoom(allowance) && backing::HasColdPages()) {
     CountStep();
-    Group* group = backing::Oldest();
-    const bool cold = which == Idle::kSurplusAndCold && backing::HasColdPages();
-    if (group == nullptr) backing::ReduceSurplus(SIZE_MAX);
-    if (!cold && backing::Surplus() == 0) return;
-    Region& region = *Regions()[group->region].load();
-    if (AddToBatch(region, *group, cold ? group->aged : group->idle, 0, cold ? SIZE_MAX : backing::Surplus(),
-                   allowance) != 0) {
-      if (cold) clock::NoteColdPagesReturned();
+    Group& group = *backing::Oldest();
+    Region& region = *Regions()[group.region].load();
+    if (const Range range = NextRange(region, group.aged, 0); !range.Empty()) {
+      AddToBatch(region, group, range, allowance);
+      clock::NoteColdPagesReturned();
+    } else {
+      backing::RequeueOldest();
+      allowance.Spend(1);
+    }
+  }
+}
+
+// The highest pages, since runs are used from their low end and the top last. False if the region has no more.
+bool AddSurplusOf(Region& region, Allowance& allowance) noexcept {
+  while (BatchHasRoom(allowance) && backing::Surplus() != 0) {
+    CountStep();
+    const std::size_t index = region.with_idle.FindLast(region.capacity / kGroupPages - 1);
+    if (index == Bitmap::kNone) return false;
+    Group& group = region.groups[index];
+    Range last;
+    // The rest of the huge page at the top is about to be used.
+    if (!group.huge || index != region.top / kGroupPages) {
+      for (Range next; !(next = NextRange(region, group.idle, last.to)).Empty();) last = next;
+    }
+    if (last.Empty()) {
+      region.with_idle.Clear(index);
+      allowance.Spend(1);
       continue;
     }
-    // What is left shares its OS pages with pages in use.
-    if (!cold) backing::ReduceSurplus(group->idle.Count());
-    backing::RequeueOldest();
-    allowance.Spend(1);
+    last.from = Max(last.from, AlignDown(Excess(last.to, backing::Surplus()), region.granule));
+    AddToBatch(region, group, last, allowance);
   }
+  return true;
+}
+
+void AddSurplus(Allowance& allowance) noexcept {
+  for (std::size_t number = Regions().size(); number-- != 0;) {
+    if (Region* region = Regions()[number].load(); region != nullptr && AddSurplusOf(*region, allowance)) return;
+  }
+  backing::ReduceSurplus(SIZE_MAX);
 }
 
 // The caller holds the system lock, so the region stays.
@@ -92,13 +122,12 @@ void ReturnAllOf(Region& region) noexcept {
     os::AdviseHugePages(region.AddressOf(0), groups * kGroupBytes, false);
   }
   for (std::size_t index = 0, start = 0; index != groups;) {
-    for (Allowance allowance(8 * Allowance::kOneCall);
-         allowance && index != groups && g_batched.Get() != kBatch;) {
+    for (Allowance allowance(8 * Allowance::kOneCall); BatchHasRoom(allowance) && index != groups; allowance.Spend(1)) {
       Group& group = region.groups[index];
       group.huge = false;
-      start = AddToBatch(region, group, group.idle, start, SIZE_MAX, allowance);
-      if (start == 0) ++index;
-      allowance.Spend(1);
+      const Range range = NextRange(region, group.idle, start);
+      start = range.to;
+      range.Empty() ? static_cast<void>(++index) : AddToBatch(region, group, range, allowance);
     }
     if (g_batched.Get() != 0) {
       const PagesUnlocked unlocked;
@@ -129,7 +158,8 @@ void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept {
   if (!system) return;
   if (const TryPageLock lock; lock) {
     FinishDiscards();
-    if (due) FillBatch(which, allowance);
+    if (due && which == Idle::kSurplusAndCold) AddCold(allowance);
+    if (due) AddSurplus(allowance);
   } else {
     return;
   }

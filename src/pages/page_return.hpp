@@ -14,7 +14,7 @@ enum class Idle {
   kSurplusAndCold,
 };
 
-/// One small batch, longest idle first. It waits for nothing.
+/// One small batch. Cold pages go first, longest idle first. It waits for nothing.
 void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept;
 /// Returns every idle page, and keeps the OS from backing them again unasked.
 void ReturnAllIdlePages() noexcept;

@@ -40,10 +40,10 @@ std::size_t PreferredPages() noexcept {
   return static_cast<std::size_t>((share < roomy ? share : roomy) >> kPageShift);
 }
 
-// A region's own record, its two bitmaps and its groups, which stand before its table.
+// A region's own record, its bitmaps and its groups, which stand before its table.
 constexpr std::size_t HeaderBytes(std::size_t capacity, bool with_groups) noexcept {
   return AlignUp(sizeof(Region), alignof(Page)) + 2 * Bitmap::BytesFor(capacity) +
-         (with_groups ? capacity / kGroupPages * sizeof(Group) : 0);
+         (with_groups ? Bitmap::BytesFor(capacity / kGroupPages) + capacity / kGroupPages * sizeof(Group) : 0);
 }
 
 Region* Lay(std::uintptr_t header, std::uintptr_t base, std::size_t capacity, bool with_groups) noexcept {
@@ -54,7 +54,11 @@ Region* Lay(std::uintptr_t header, std::uintptr_t base, std::size_t capacity, bo
   region->capacity = capacity;
   region->free = Bitmap(bitmaps, capacity);
   region->huge = Bitmap(bitmaps + Bitmap::BytesFor(capacity), capacity);
-  if (with_groups) region->groups = Pointer<Group>(header + HeaderBytes(capacity, false));
+  if (with_groups) {
+    const std::uintptr_t rest = header + HeaderBytes(capacity, false);
+    region->with_idle = Bitmap(rest, capacity / kGroupPages);
+    region->groups = Pointer<Group>(rest + Bitmap::BytesFor(capacity / kGroupPages));
+  }
   region->table = Pointer<Page>(header + HeaderBytes(capacity, with_groups));
   return region;
 }

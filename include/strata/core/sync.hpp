@@ -28,6 +28,19 @@ class Relaxed {
   std::atomic<T> value_{};
 };
 
+/// As `Relaxed`, for a pointer to something that its reader may not have seen being made.
+template <class T>
+class Published {
+ public:
+  [[nodiscard]] STRATA_DETAIL_INLINE T* Get() const noexcept {
+    return value_.load(std::memory_order_acquire);
+  }
+  STRATA_DETAIL_INLINE void Set(T* value) noexcept { value_.store(value, std::memory_order_release); }
+
+ private:
+  std::atomic<T*> value_{};
+};
+
 /// Waits a little, and longer with each `attempt`: it spins, then yields, then sleeps, so that a waiter of
 /// high priority cannot starve the thread that it waits for.
 void Backoff(unsigned attempt) noexcept;

@@ -38,8 +38,8 @@ enum class PageKind : std::uint8_t {
 struct alignas(64) Page {
   // These belong to the run's engine, and `bucket.hpp` explains the last three. The page source zeroes them
   // when the run changes hands.
-  FreeNode* free = nullptr;     ///< A bucket's free blocks; in a chunk, a position.
-  Relaxed<ThreadCache*> cache;  ///< In a `Heap`, the thread cache that owns it.
+  FreeNode* free = nullptr;      ///< A bucket's free blocks; in a chunk, a position.
+  Published<ThreadCache> cache;  ///< In a `Heap`, the thread cache that owns it.
   std::atomic<std::int16_t> used{0};
   Relaxed<std::int16_t> threshold;
   std::atomic<std::int32_t> remote{0};

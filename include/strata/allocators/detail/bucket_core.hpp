@@ -23,7 +23,7 @@ namespace detail {
 ///   full, in no list:                                all its blocks but one
 ///
 /// If a tight bucket were used at once, a small heap in a steady state would change buckets on nearly every call.
-/// So it is used only when no new one can be had, or when there are many and a new one would be a new peak.
+/// So it is used only when no new one can be had, or when there are many.
 class BucketCore : Immovable {
  public:
   BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept;
