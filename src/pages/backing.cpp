@@ -110,7 +110,7 @@ void PlanFreshPages(Region& region, std::size_t from, std::size_t to, Advice adv
 // Fresh pages that take resident memory beyond the peak of those in use leave a surplus. That goes only for a new
 // peak and for a few pages after it, so a program that repeats itself soon stops paying for it.
 void NoteFreshPages(std::size_t rise, bool with_huge_pages) noexcept {
-  const std::size_t allowed = Max(g_most_taken / 32, PagesFor(256 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
+  const std::size_t allowed = Max(g_most_taken / 64, PagesFor(128 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
   const std::size_t excess = Excess(g_taken + g_idle, g_most_taken + allowed);
   const std::size_t extra = rise != 0 ? 0 : Min(Excess(excess, Surplus()), g_after_peak);
   g_after_peak = Min(g_after_peak + rise - extra, kMostAfterPeak);
