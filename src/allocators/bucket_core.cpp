@@ -13,7 +13,7 @@ constexpr std::size_t kCarveBytes = 4 * kKiB;
 // A full page becomes roomy once a quarter of it, or this many blocks, have been freed.
 constexpr std::int32_t kMostTightFrees = 64;
 // Else a large heap that replaces blocks at random would grow until an eighth of every page was free.
-constexpr std::uint32_t kManyTight = 32;
+constexpr std::uint32_t kManyTight = 16;
 // Below this size, a buffer has small pages and buckets only for the smallest classes.
 constexpr std::size_t kLeastBufferWithFullPages = 4 * kMiB;
 constexpr unsigned kSmallPageShift = 12;
@@ -112,7 +112,7 @@ void* BucketCore::Carve(Page* page) noexcept {
   return Pointer(memory + from);
 }
 
-bool BucketCore::IsShared() const noexcept {
+STRATA_DETAIL_INLINE bool BucketCore::IsShared() const noexcept {
   return cache_ != nullptr &&
          cache_->sharing.load(std::memory_order_relaxed) != ThreadCache::Sharing::kPrivate;
 }
@@ -123,9 +123,10 @@ bool BucketCore::HoldsLists() const noexcept {
          HoldsLock(LockRank::kCache);
 }
 
-void BucketCore::SetThreshold(Page* page, std::int32_t threshold) const noexcept {
+STRATA_DETAIL_INLINE void BucketCore::SetThreshold(Page* page, std::int32_t threshold,
+                                                   bool shared) const noexcept {
   STRATA_DETAIL_ASSERT(HoldsLists() && page->kind.Get() == PageKind::kBucket && page->cache.Get() == cache_);
-  bucket::SetThreshold(page, threshold, IsShared());
+  bucket::SetThreshold(page, threshold, shared);
 }
 
 bool BucketCore::HasRoom(const Page& page, std::int32_t live) const noexcept {
@@ -138,18 +139,26 @@ void* BucketCore::TakeFrom(Page* current) noexcept {
   return current != &g_no_bucket ? Carve(current) : nullptr;
 }
 
+STRATA_DETAIL_INLINE void BucketCore::SetCurrent(std::size_t size_class, Page* page) noexcept {
+  std::size_t grains = SizeOfClass(size_class) / 16;
+  do {
+    current_[grains] = page;
+  } while (grains-- != 0 && kClassOfGrains[grains] == size_class);
+}
+
 // Makes a page that is in no list, and has room, current.
-void* BucketCore::Activate(Page* page, std::size_t size_class) noexcept {
-  STRATA_DETAIL_ASSERT(current_[size_class] == &g_no_bucket);
-  SetThreshold(page, bucket::kCurrent);
-  current_[size_class] = page;
+STRATA_DETAIL_INLINE void* BucketCore::Activate(Page* page, std::size_t size_class) noexcept {
+  STRATA_DETAIL_ASSERT(Current(SizeOfClass(size_class)) == &g_no_bucket);
+  SetThreshold(page, bucket::kCurrent, IsShared());
+  SetCurrent(size_class, page);
   return TakeFrom(page);
 }
 
 // Puts the current page of a class where it belongs.
-void BucketCore::Deactivate(std::size_t size_class) noexcept {
-  Page* page = std::exchange(current_[size_class], &g_no_bucket);
+STRATA_DETAIL_INLINE void BucketCore::Deactivate(std::size_t size_class) noexcept {
+  Page* page = Current(SizeOfClass(size_class));
   if (page == &g_no_bucket) return;
+  SetCurrent(size_class, &g_no_bucket);
   const std::int32_t live = bucket::Live(*page);
   if (live == 0) {
     ReleaseBucket(page);
@@ -157,30 +166,37 @@ void BucketCore::Deactivate(std::size_t size_class) noexcept {
   }
   const bool roomy = HasRoom(*page, live);
   if (roomy) roomy_[size_class].PushBack(page);
-  SetThreshold(page, roomy ? 0 : live - 1);
-  if (IsShared()) Relist(page);  // Other threads may have freed since it was counted.
+  const bool shared = IsShared();
+  SetThreshold(page, roomy ? bucket::kRoomy : live, shared);
+  if (shared) Relist(page);  // Other threads may have freed since it was counted.
 }
 
-// Moves a page that is down to its threshold to the next list, or releases it.
-void BucketCore::Relist(Page* page) noexcept {
+// Moves a page that is below its threshold to the next list, or releases it.
+STRATA_DETAIL_INLINE void BucketCore::Relist(Page* page, std::int32_t live, bool shared) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLists());
   const std::int32_t threshold = page->threshold.Get();
-  const std::int32_t live = bucket::Live(*page);
-  if (threshold == bucket::kCurrent || live > threshold) return;
+  if (live >= threshold || threshold == bucket::kCurrent) return;
   const std::size_t size_class = ClassOf(page->BlockSize());
-  const bool was_full = threshold != 0 && !HasRoom(*page, threshold + 1);
-  if (!was_full) (threshold != 0 ? tight_ : roomy_)[size_class].Remove(page);
-  tight_count_[size_class] -= !was_full && threshold != 0 ? 1 : 0;
+  std::int32_t next = bucket::kRoomy;
+  if (threshold == bucket::kRoomy) {
+    roomy_[size_class].Remove(page);
+  } else if (HasRoom(*page, threshold)) {
+    tight_[size_class].Remove(page);
+    --tight_count_[size_class];
+  } else if (const std::int32_t tight = threshold - std::clamp((threshold - 1) / 4, 1, kMostTightFrees);
+             live >= tight) {
+    next = tight;
+  }
   if (live == 0) {
     ReleaseBucket(page);
     return;
   }
-  const std::int32_t tight = threshold - std::clamp(threshold / 4, 1, kMostTightFrees);
-  const std::int32_t next = was_full && live > tight ? tight : 0;
-  (next != 0 ? tight_ : roomy_)[size_class].PushBack(page);
-  tight_count_[size_class] += next != 0 ? 1 : 0;
-  SetThreshold(page, next);
+  (next != bucket::kRoomy ? tight_ : roomy_)[size_class].PushBack(page);
+  tight_count_[size_class] += next != bucket::kRoomy ? 1 : 0;
+  SetThreshold(page, next, shared);
 }
+
+void BucketCore::Relist(Page* page) noexcept { Relist(page, bucket::Live(*page), IsShared()); }
 
 Page* BucketCore::PopTight(std::size_t size_class) noexcept {
   Page* page = tight_[size_class].PopFront();
@@ -210,7 +226,8 @@ void BucketCore::Coalesce(Block* block) noexcept {
 
 void BucketCore::CoalesceRemotely(Block* block) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLists());
-  if (Block* hole = variable_.Free(block); hole != nullptr && hole->Size() > 256 * kKiB) variable_.ReleasePagesOf(hole);
+  if (Block* hole = variable_.Free(block); hole != nullptr && hole->Size() > 256 * kKiB)
+    variable_.ReleasePagesOf(hole);
 }
 
 bool BucketCore::FlushRecent() noexcept {
@@ -252,9 +269,11 @@ bool BucketCore::Free(Page* page, void* p) noexcept {
 }
 
 bool BucketCore::FreeInBucket(Page* page, void* p) noexcept {
-  if (bucket::Live(*page) <= 0) return false;
-  bucket::PushAnyway(page, p, page->used.load(std::memory_order_relaxed) - 1);
-  Relist(page);
+  const std::int32_t live = bucket::Live(*page);
+  if (live <= 0) return false;
+  bucket::PushAnyway(page, p, page->used.load(std::memory_order_relaxed));
+  const bool shared = IsShared();
+  Relist(page, shared ? bucket::Live(*page) : live - 1, shared);
   return true;
 }
 
@@ -288,7 +307,7 @@ void BucketCore::Trim() noexcept {
 
 bool BucketCore::TrimSome(Allowance& allowance) noexcept {
   for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
-    if (current_[size_class] == &g_no_bucket) continue;
+    if (Current(SizeOfClass(size_class)) == &g_no_bucket) continue;
     if (!allowance) return false;
     allowance.Spend(1);
     Deactivate(size_class);
@@ -336,7 +355,7 @@ bool BucketCore::BucketIsSound(const Page& page) const noexcept {
   const std::int32_t used = page.used.load(std::memory_order_relaxed);
   return own >= 0 && own + used == carved && remote >= 0 && remote <= used &&
          remote == bucket::FloorOf(word) - page.threshold.Get() &&
-         (current_[ClassOf(size)] == &page) == (page.threshold.Get() == bucket::kCurrent);
+         (Current(size) == &page) == (page.threshold.Get() == bucket::kCurrent);
 }
 
 bool BucketCore::Validate() noexcept {
@@ -346,7 +365,7 @@ bool BucketCore::Validate() noexcept {
     if (page.kind.Get() != PageKind::kBucket || (table_ == nullptr && page.cache.Get() != cache_)) return;
     sound = sound && BucketIsSound(page);
     const std::int32_t threshold = page.threshold.Get();
-    listed += threshold == 0 || (threshold > 0 && HasRoom(page, threshold + 1)) ? 1U : 0U;
+    listed += threshold != bucket::kCurrent && HasRoom(page, threshold) ? 1U : 0U;
   };
   for (std::size_t i = 0; i != table_size_; ++i) check(table_[i]);
   VisitRuns(owner_.account, check);
@@ -354,7 +373,7 @@ bool BucketCore::Validate() noexcept {
     for (const bool tight : {false, true}) {
       for (const Page* page = (tight ? tight_ : roomy_)[size_class].Front(); sound && page != nullptr;
            page = page->links.next) {
-        sound = listed-- != 0 && (page->threshold.Get() > 0) == tight &&
+        sound = listed-- != 0 && (page->threshold.Get() > bucket::kRoomy) == tight &&
                 page->BlockSize() == SizeOfClass(size_class);
       }
     }

@@ -18,19 +18,24 @@ SpinLock* HeapCache::LockAsOwner() noexcept {
   return &lock;
 }
 
-void* HeapCache::Alloc(std::size_t size, std::size_t align) noexcept {
+void* HeapCache::AllocLocked(std::size_t size, std::size_t align) noexcept {
   STRATA_DETAIL_ASSERT(ThisThread()->busy.load() && thread.Get() == ThisThread());
-  if (void* p = core.AllocAtHand(size, align)) return p;
-  const bool variable = BucketRequest(size, align) > kLargestBucket;
   {
     const OwnerLock hold(*this);
     if (HasInbox()) [[unlikely]] {
       Allowance allowance(kInboxPerMiss);
       EmptyInbox(allowance);
     }
-    if (void* p = core.AllocHeld(size, align)) return p;
+    if (void* p = core.AllocHeld(size, align)) [[likely]] {
+      return p;
+    }
     if (!list->has_resting.Get()) return core.AllocFresh(size, align);
   }
+  return AllocElsewhere(size, align);
+}
+
+STRATA_DETAIL_NOINLINE void* HeapCache::AllocElsewhere(std::size_t size, std::size_t align) noexcept {
+  const bool variable = BucketRequest(size, align) > kLargestBucket;
   if (variable && borrowed >= kMostBorrowed) {
     borrowed = 0;
   } else if (void* p = static_cast<HeapEngine&>(list->engine).AllocFromResting(*this, size, align)) {
@@ -38,12 +43,6 @@ void* HeapCache::Alloc(std::size_t size, std::size_t align) noexcept {
   }
   const OwnerLock hold(*this);
   return core.AllocFresh(size, align);
-}
-
-bool HeapCache::FreeInBucket(Page* page, void* p) noexcept {
-  STRATA_DETAIL_ASSERT(ThisThread()->busy.load() && page->cache.Get() == this);
-  const OwnerLock hold(*this);
-  return core.FreeInBucket(page, p);
 }
 
 void HeapCache::Coalesce(Block* block) noexcept {

@@ -131,8 +131,8 @@ Page* Take(Account& account, const store::Request& request) noexcept {
   if (request.unprepared != nullptr && *request.unprepared != 0) return nullptr;
 
   if (Page* run = payer.spare->FindThoroughly(request.pages, request.align)) return from_spare(run);
-  // The reserve's pages may join free ones into a run that is long enough. Only in the caller's block is the lock
-  // sure to be kept, so that no other thread can take them meanwhile.
+  // The reserve's pages may join free ones into a run that is long enough. Only in the caller's block is the
+  // lock sure to be kept, so that no other thread can take them meanwhile.
   if (!UsesBlock() || !Affords(account, request.pages)) return nullptr;
   ShedSpare(payer, SIZE_MAX);
   first = from_store();

@@ -11,12 +11,12 @@ namespace {
 // Pages that become idle so soon after their group's wait began share in that wait.
 constexpr clock::Time kSameWait = 32 * clock::kFrame;
 
-// Growth, which is fresh pages less released ones, is in bulk once it is so far ahead of a page in 4 ms, which is 4 MiB a second. The last huge page
-// may stay almost empty, and against this it is small.
+// Growth, which is fresh pages less released ones, is in bulk once it is so far ahead of a page in 4 ms,
+// which is 4 MiB a second. The last huge page may stay almost empty, and against this it is small.
 constexpr std::size_t kBulkPages = PagesFor(32 * kMiB);
 constexpr std::size_t kLoadingPages = PagesFor(4 * kMiB);
 constexpr clock::Time kSlowGrowth = 4;
-constexpr std::size_t kMostAfterPeak = PagesFor(4 * kMiB);
+constexpr std::size_t kMostAfterPeak = PagesFor(16 * kMiB);
 
 constinit Group* g_oldest = nullptr;
 constinit Group* g_newest = nullptr;
@@ -79,7 +79,8 @@ bool WantsHugePages(std::size_t fresh, Advice advice) noexcept {
   g_growth_at = now - (now - g_growth_at) % kSlowGrowth;
   if (g_policy == HugePages::kNever || !os::HasHugePages(kGroupBytes)) return false;
   if (advice == Advice::kSmallPages || advice == Advice::kNone) return false;
-  return g_policy == HugePages::kAlways || g_growth >= (advice == Advice::kLoading ? kLoadingPages : kBulkPages);
+  return g_policy == HugePages::kAlways ||
+         g_growth >= (advice == Advice::kLoading ? kLoadingPages : kBulkPages);
 }
 
 // An OS page, large or huge, is backed as a whole. So the first use of one makes the rest of it idle.
@@ -107,13 +108,15 @@ void PlanFreshPages(Region& region, std::size_t from, std::size_t to, Advice adv
   }
 }
 
-// Fresh pages that take resident memory beyond the peak of those in use leave a surplus. That goes only for a new
-// peak and for a few pages after it, so a program that repeats itself soon stops paying for it.
+// Fresh pages that take resident memory beyond the peak of those in use leave a surplus. That goes only for a
+// new peak and for a limited number of pages after it, so a program that repeats itself soon stops paying for
+// it.
 void NoteFreshPages(std::size_t rise, bool with_huge_pages) noexcept {
-  const std::size_t allowed = Max(g_most_taken / 64, PagesFor(128 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
+  const std::size_t allowed =
+      Max(g_most_taken / 64, PagesFor(128 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
   const std::size_t excess = Excess(g_taken + g_idle, g_most_taken + allowed);
   const std::size_t extra = rise != 0 ? 0 : Min(Excess(excess, Surplus()), g_after_peak);
-  g_after_peak = Min(g_after_peak + rise - extra, kMostAfterPeak);
+  g_after_peak = Min(g_after_peak + 4 * rise - extra, kMostAfterPeak);
   g_surplus.Set(rise != 0 ? excess : Surplus() + extra);
 }
 

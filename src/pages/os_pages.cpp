@@ -40,7 +40,8 @@ bool CanMove() noexcept { return !g_cannot_move.Get(); }
 bool Move(std::uintptr_t from, std::uintptr_t to, std::size_t bytes) noexcept {
   STRATA_DETAIL_ASSERT(MayBeCalled());
   const KeepErrno keep;
-  // A move would unlock the whole mapping of a program that has locked its memory. This call fails on such a one.
+  // A move would unlock the whole mapping of a program that has locked its memory. This call fails on such a
+  // one.
   if (msync(Pointer(from), bytes, MS_ASYNC | MS_INVALIDATE) != 0) return false;
   void* between = mremap(Pointer(from), bytes, bytes, MREMAP_MAYMOVE | kRemapDontUnmap, nullptr);
   if (between == MAP_FAILED) {

@@ -37,7 +37,8 @@ struct Range {
 Range NextRange(const Region& region, PageSet pages, std::size_t start) noexcept {
   while ((start = pages.NextIn(start)) != kGroupPages) {
     const std::size_t end = pages.NextOut(start);
-    if (const Range range{AlignUp(start, region.granule), AlignDown(end, region.granule)}; !range.Empty()) return range;
+    if (const Range range{AlignUp(start, region.granule), AlignDown(end, region.granule)}; !range.Empty())
+      return range;
     start = end;
   }
   return {};
@@ -84,7 +85,8 @@ void AddCold(Allowance& allowance) noexcept {
   }
 }
 
-// The highest pages, since runs are used from their low end and the top last. False if the region has no more.
+// The highest pages, since runs are used from their low end and the top last. False if the region has no
+// more.
 bool AddSurplusOf(Region& region, Allowance& allowance) noexcept {
   while (BatchHasRoom(allowance) && backing::Surplus() != 0) {
     CountStep();
@@ -109,7 +111,8 @@ bool AddSurplusOf(Region& region, Allowance& allowance) noexcept {
 
 void AddSurplus(Allowance& allowance) noexcept {
   for (std::size_t number = Regions().size(); number-- != 0;) {
-    if (Region* region = Regions()[number].load(); region != nullptr && AddSurplusOf(*region, allowance)) return;
+    if (Region* region = Regions()[number].load(); region != nullptr && AddSurplusOf(*region, allowance))
+      return;
   }
   backing::ReduceSurplus(SIZE_MAX);
 }
@@ -122,7 +125,8 @@ void ReturnAllOf(Region& region) noexcept {
     os::AdviseHugePages(region.AddressOf(0), groups * kGroupBytes, false);
   }
   for (std::size_t index = 0, start = 0; index != groups;) {
-    for (Allowance allowance(8 * Allowance::kOneCall); BatchHasRoom(allowance) && index != groups; allowance.Spend(1)) {
+    for (Allowance allowance(8 * Allowance::kOneCall); BatchHasRoom(allowance) && index != groups;
+         allowance.Spend(1)) {
       Group& group = region.groups[index];
       group.huge = false;
       const Range range = NextRange(region, group.idle, start);

@@ -34,7 +34,8 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
   const bool may_call = request.unprepared == nullptr;
   if (os::kDiscardDecommits && !may_call && !backing::IsBacked(region, from, to)) return Defer(request);
   Cut(region, run, from, to);
-  const backing::Needs needs = backing::Take(region, from, to, may_call ? request.advice : backing::Advice::kNone);
+  const backing::Needs needs =
+      backing::Take(region, from, to, may_call ? request.advice : backing::Advice::kNone);
   const bool commits = os::kDiscardDecommits && needs.fresh != 0;
   if (!commits && needs.end_group == 0) return {region.table + from, needs.fresh};
 
@@ -72,7 +73,8 @@ Region* RegionWithRoom(const Request& request, bool committed) noexcept {
   for (const auto& entry : Regions()) {
     Region* region = entry.load(std::memory_order_relaxed);
     if (region == nullptr) continue;
-    if (AlignedTop(*region, request.align) + request.pages <= (committed ? region->usable.load() : region->capacity))
+    if (AlignedTop(*region, request.align) + request.pages <=
+        (committed ? region->usable.load() : region->capacity))
       return region;
   }
   return nullptr;
@@ -113,7 +115,8 @@ Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
 }
 
 Taken TakeThoroughly(const Request& request) noexcept {
-  if (Region* region = RegionWithRoom(request, true)) return Claim(*region, nullptr, AlignedTop(*region, request.align), request);
+  if (Region* region = RegionWithRoom(request, true))
+    return Claim(*region, nullptr, AlignedTop(*region, request.align), request);
   Page* run = request.thorough ? g_free.FindThoroughly(request.pages, request.align) : nullptr;
   return run != nullptr ? ClaimIn(run, request) : Taken{};
 }
@@ -122,7 +125,8 @@ Taken TakeThoroughly(const Request& request) noexcept {
 Taken TakeAnywhere(const Request& request) noexcept {
   bool no_room = false;
   Taken taken = TakeQuickly(request, no_room);
-  if (no_room && AddRegion(PagesWithSlack(request.pages, request.align)) != nullptr) taken = TakeQuickly(request, no_room);
+  if (no_room && AddRegion(PagesWithSlack(request.pages, request.align)) != nullptr)
+    taken = TakeQuickly(request, no_room);
   return taken.first != nullptr ? taken : TakeThoroughly(request);
 }
 

@@ -43,7 +43,8 @@ std::size_t PreferredPages() noexcept {
 // A region's own record, its bitmaps and its groups, which stand before its table.
 constexpr std::size_t HeaderBytes(std::size_t capacity, bool with_groups) noexcept {
   return AlignUp(sizeof(Region), alignof(Page)) + 2 * Bitmap::BytesFor(capacity) +
-         (with_groups ? Bitmap::BytesFor(capacity / kGroupPages) + capacity / kGroupPages * sizeof(Group) : 0);
+         (with_groups ? Bitmap::BytesFor(capacity / kGroupPages) + capacity / kGroupPages * sizeof(Group)
+                      : 0);
 }
 
 Region* Lay(std::uintptr_t header, std::uintptr_t base, std::size_t capacity, bool with_groups) noexcept {

@@ -34,7 +34,7 @@ struct Region {
   std::size_t top = 0;                 ///< From here on, no page is part of a run.
   std::size_t granule = 1;             ///< Pages in an OS page.
   Group* groups = nullptr;             ///< Null in the caller's block.
-  Bitmap with_idle;  ///< The groups that may have idle pages.
+  Bitmap with_idle;                    ///< The groups that may have idle pages.
   Bitmap free;                         ///< The first pages of the store's free runs.
   Bitmap huge;                         ///< The first pages of huge blocks.
   std::uint32_t number = 0;

@@ -39,9 +39,9 @@ STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size, st
     const Busy busy(ThisThread());
     if (!busy.MayUse(cache)) return nullptr;
     auto* mine = static_cast<HeapCache*>(cache);
-    p = size > kLargestBucket && align == kDefaultAlign ? mine->core.PopRecent(size) : nullptr;
+    p = mine->core.AllocAtHand(size, align);
     if (p != nullptr) return p;
-    p = mine->Alloc(size, align);
+    p = mine->AllocLocked(size, align);
   }
   CountMiss();
   return p;

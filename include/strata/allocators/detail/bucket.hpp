@@ -12,7 +12,7 @@ STRATA_DETAIL_BEGIN
 /// Three fields of a `Page` count a bucket's blocks:
 ///
 ///   used       Blocks that are not on the owner's list, `free`. Only the owner writes it.
-///   threshold  With so few live blocks, the bucket must change lists. Written under the cache's lock.
+///   threshold  With fewer live blocks, the bucket must change lists. Written under the cache's lock.
 ///   remote     One word: the head of the list of other threads' frees, and the floor, which is `threshold`
 ///              plus the length of that list. Others change it only by compare-and-swap.
 ///
@@ -23,18 +23,22 @@ STRATA_DETAIL_BEGIN
 /// Two frees that race may both pass the threshold; the next free, or `Trim`, then notices.
 namespace detail::bucket {
 
-inline constexpr std::int32_t kHasHead = 1;
+// The parts of the word. The floor is never negative, so adding to it leaves the rest alone.
+inline constexpr std::int32_t kFloor = 0xFFFF;
+inline constexpr std::int32_t kHasHead = 1 << 16;
 /// A block of this bucket waits in its cache's inbox, and whoever frees that one will look at the threshold.
-inline constexpr std::int32_t kPosted = 2;
+inline constexpr std::int32_t kPosted = 2 << 16;
+inline constexpr int kHeadShift = 16;
 inline constexpr std::int32_t kHeadOffset = kPageSize - 16;
-inline constexpr std::int32_t kOneBlock = 1 << 16;
 
-[[nodiscard]] constexpr std::int32_t FloorOf(std::int32_t word) noexcept { return word >> 16; }
+[[nodiscard]] constexpr std::int16_t FloorOf(std::int32_t word) noexcept {
+  return static_cast<std::int16_t>(word & kFloor);
+}
 
 /// `inside` is any address in the bucket.
 [[nodiscard]] inline FreeNode* HeadOf(std::int32_t word, std::uintptr_t inside) noexcept {
-  const std::uintptr_t head = AlignDown(inside, kPageSize) + static_cast<std::uintptr_t>(word & kHeadOffset);
-  return (word & kHasHead) != 0 ? Pointer<FreeNode>(head) : nullptr;
+  const auto offset = static_cast<std::uintptr_t>((word >> kHeadShift) & kHeadOffset);
+  return (word & kHasHead) != 0 ? Pointer<FreeNode>(AlignDown(inside, kPageSize) + offset) : nullptr;
 }
 
 /// Any thread. Exact while no other is at work.
@@ -58,15 +62,16 @@ STRATA_DETAIL_INLINE void AddUsed(Page* page, std::int32_t blocks) noexcept {
   return node;
 }
 
-STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int32_t used) noexcept {
+/// The owner, which has read `used`.
+STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noexcept {
   static_cast<FreeNode*>(p)->next = page->free;
   page->free = static_cast<FreeNode*>(p);
-  page->used.store(static_cast<std::int16_t>(used), std::memory_order_release);
+  page->used.store(--used, std::memory_order_release);
 }
 
 /// The owner. Frees a block unless its page is no bucket or has to change lists.
 [[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p) noexcept {
-  const std::int32_t used = page->used.load(std::memory_order_relaxed) - 1;
+  const std::int16_t used = page->used.load(std::memory_order_relaxed);
   if (used <= FloorOf(page->remote.load(std::memory_order_relaxed))) [[unlikely]] {
     return false;
   }
@@ -80,7 +85,7 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int32_t used) noe
                                                 std::int32_t keep) noexcept {
   static_cast<FreeNode*>(p)->next = HeadOf(word, Address(p));
   const std::int32_t head = static_cast<std::int32_t>(Address(p) % kPageSize) & kHeadOffset;
-  const std::int32_t linked = ((word & (-kOneBlock | keep)) + kOneBlock) | head | kHasHead;
+  const std::int32_t linked = ((word & (kFloor | keep)) + 1) | head << kHeadShift | kHasHead;
   return page->remote.compare_exchange_weak(word, linked, std::memory_order_acq_rel,
                                             std::memory_order_acquire);
 }
@@ -89,8 +94,7 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int32_t used) noe
 [[nodiscard]] STRATA_DETAIL_INLINE bool PushRemote(Page* page, void* p) noexcept {
   std::int32_t word = page->remote.load(std::memory_order_acquire);
   do {
-    if (page->used.load(std::memory_order_relaxed) - 1 <= FloorOf(word) && (word & kPosted) == 0)
-      return false;
+    if (page->used.load(std::memory_order_relaxed) <= FloorOf(word) && (word & kPosted) == 0) return false;
   } while (!TryLink(page, p, word, kPosted));
   return true;
 }
@@ -112,7 +116,7 @@ inline void PushRemoteAnyway(Page* page, void* p) noexcept {
 
 /// Under the cache's lock. It changes the word, so a sender that judged by the old threshold tries again.
 inline void SetThreshold(Page* page, std::int32_t threshold, bool shared) noexcept {
-  const std::int32_t change = (threshold - page->threshold.Get()) * kOneBlock;
+  const std::int32_t change = threshold - page->threshold.Get();
   page->threshold.Set(static_cast<std::int16_t>(threshold));
   if (shared) {
     page->remote.fetch_add(change, std::memory_order_acq_rel);
@@ -122,12 +126,14 @@ inline void SetThreshold(Page* page, std::int32_t threshold, bool shared) noexce
 }
 
 /// The threshold of a bucket that its size class allocates from. It never gets there.
-inline constexpr std::int32_t kCurrent = -1;
+inline constexpr std::int32_t kCurrent = 0;
+/// The threshold of a bucket that stays in its list until it is empty.
+inline constexpr std::int32_t kRoomy = 1;
 
 /// The owner, on a current bucket whose own list is empty: makes the remote list its own, in O(1).
 [[nodiscard]] inline bool TakeRemote(Page* page) noexcept {
   if ((page->remote.load(std::memory_order_relaxed) & kHasHead) == 0) return false;
-  const std::int32_t word = page->remote.exchange(kCurrent * kOneBlock, std::memory_order_acq_rel);
+  const std::int32_t word = page->remote.exchange(kCurrent, std::memory_order_acq_rel);
   page->free = HeadOf(word, MemoryOf(page));
   AddUsed(page, kCurrent - FloorOf(word));
   return true;

@@ -17,13 +17,13 @@ namespace detail {
 
 /// One thread at a time, but for what `HeapCache` allows. A bucket's threshold says where it is:
 ///
-///   current, the one that its class allocates from:  -1
-///   roomy, in its class's `roomy_`:                  0, so it goes back when it is empty
+///   current, the one that its class allocates from:  0
+///   roomy, in its class's `roomy_`:                  1, so it goes back when it is empty
 ///   tight, in its class's `tight_`:                  about three quarters of its blocks
-///   full, in no list:                                all its blocks but one
+///   full, in no list:                                all its blocks
 ///
-/// If a tight bucket were used at once, a small heap in a steady state would change buckets on nearly every call.
-/// So it is used only when no new one can be had, or when there are many.
+/// If a tight bucket were used at once, a small heap in a steady state would change buckets on nearly every
+/// call. So it is used only when no new one can be had, or when there are many.
 class BucketCore : Immovable {
  public:
   BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept;
@@ -32,7 +32,7 @@ class BucketCore : Immovable {
 
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size) noexcept {
-    return bucket::Pop(current_[ClassOf(size)]);
+    return bucket::Pop(Current(size));
   }
 
   /// A block of the default alignment that was freed lately, or null. `size` is at most `kMaxSize`.
@@ -44,7 +44,7 @@ class BucketCore : Immovable {
   /// From the current bucket or the recent blocks, or null.
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocAtHand(std::size_t size, std::size_t align) noexcept {
     const std::size_t small = BucketRequest(size, align);
-    if (small <= largest_bucket_) return TakeFrom(current_[ClassOf(small)]);
+    if (small <= largest_bucket_) return TakeFrom(Current(small));
     return align <= kDefaultAlign ? PopRecent(size) : nullptr;
   }
 
@@ -55,6 +55,7 @@ class BucketCore : Immovable {
     if (const std::size_t size = block->Size(); RecentBlocks::Covers(size)) {
       Block* displaced = recent_.Keep(block, size);
       if (displaced == nullptr || displaced == block) return displaced == nullptr;
+      Prefetch(Address(block) + size - Block::kHeader);  // For when it is displaced in its turn.
       block = displaced;
     }
     coalesce(block);
@@ -119,13 +120,18 @@ class BucketCore : Immovable {
   /// Below this, a page for each size class would waste more than headers do.
   static constexpr std::size_t kLeastBufferWithBuckets = 256 * kKiB;
 
+  [[nodiscard]] STRATA_DETAIL_INLINE Page* Current(std::size_t size) const noexcept {
+    return current_[(size + 15) / 16];
+  }
+  void SetCurrent(std::size_t size_class, Page* page) noexcept;
   [[nodiscard]] void* TakeFrom(Page* current) noexcept;
   [[nodiscard]] void* Activate(Page* page, std::size_t size_class) noexcept;
   bool FlushRecent() noexcept;
   [[nodiscard]] void* Carve(Page* page) noexcept;
   [[nodiscard]] Page* PopTight(std::size_t size_class) noexcept;
   void Relist(Page* page) noexcept;
-  void SetThreshold(Page* page, std::int32_t threshold) const noexcept;
+  void Relist(Page* page, std::int32_t live, bool shared) noexcept;
+  void SetThreshold(Page* page, std::int32_t threshold, bool shared) const noexcept;
   [[nodiscard]] bool IsShared() const noexcept;
   [[nodiscard]] bool HasRoom(const Page& page, std::int32_t live) const noexcept;
   [[nodiscard]] bool HoldsLists() const noexcept;
@@ -135,7 +141,9 @@ class BucketCore : Immovable {
   [[nodiscard]] std::uintptr_t BucketMemory(const Page* page) const noexcept;
   [[nodiscard]] bool BucketIsSound(const Page& page) const noexcept;
 
-  Page* current_[kSizeClasses];  ///< Never null: a class without one has a page with no free block.
+  /// By size in steps of 16, which spares the fast path the lookup of a class. Never null: a class without a
+  /// current bucket has a page with no free block.
+  Page* current_[kLargestBucket / 16 + 1];
   List<Page> roomy_[kSizeClasses];
   List<Page> tight_[kSizeClasses];
   std::uint32_t tight_count_[kSizeClasses];

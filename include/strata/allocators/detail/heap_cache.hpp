@@ -43,9 +43,18 @@ struct HeapCache : ThreadCache {
 
   // For the owner.
   /// For a request that is not huge.
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept;
+  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept {
+    void* p = core.AllocAtHand(size, align);
+    return p != nullptr ? p : AllocLocked(size, align);
+  }
+  /// For when `core.AllocAtHand` has failed.
+  [[nodiscard]] void* AllocLocked(std::size_t size, std::size_t align) noexcept;
   /// These two are false if the block is plainly not live.
-  [[nodiscard]] bool FreeInBucket(Page* page, void* p) noexcept;
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeInBucket(Page* page, void* p) noexcept {
+    STRATA_DETAIL_ASSERT(ThisThread()->busy.load() && page->cache.Get() == this);
+    const OwnerLock hold(*this);
+    return core.FreeInBucket(page, p);
+  }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeVariable(Block* block) noexcept {
     return core.FreeVariable(block, [this](Block* displaced) { Coalesce(displaced); });
   }
@@ -56,7 +65,8 @@ struct HeapCache : ThreadCache {
   /// False if `p` is plainly no live block.
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeRemotely(Page* page, void* p) noexcept {
     return (page->kind.Get() == PageKind::kBucket &&
-            sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page) && bucket::PushRemote(page, p)) ||
+            sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page) &&
+            bucket::PushRemote(page, p)) ||
            FreeRemotelySlowly(page, p);
   }
   [[nodiscard]] bool HasInbox() const noexcept {
@@ -89,9 +99,11 @@ struct HeapCache : ThreadCache {
   alignas(64) BucketCore core;
 
  private:
-  /// After this cache was seen to be shared. The bucket may have left it while it was private, for one that still is.
+  /// After this cache was seen to be shared. The bucket may have left it while it was private, for one that
+  /// still is.
   [[nodiscard]] bool StillOwns(const Page* page) const noexcept { return page->cache.Get() == this; }
   [[nodiscard]] SpinLock* LockAsOwner() noexcept;
+  [[nodiscard]] void* AllocElsewhere(std::size_t size, std::size_t align) noexcept;
   void Coalesce(Block* block) noexcept;
   [[nodiscard]] bool FreeRemotelySlowly(Page* page, void* p) noexcept;
   [[nodiscard]] bool TryToShare() noexcept;
