@@ -61,6 +61,8 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
         dialect = [flag for flag in ("-DSTRATA_DEBUG=1", "-fno-exceptions") if flag in flags[file]]
         # yojimbo may be missing, and must not take other files with it.
         folder = (file.relative_to(ROOT).parts[0], *dialect, *[file.name] * ("yojimbo.hpp" in text))
+        # The protocol check replaces parts of the library, and Relacy replaces `new`.
+        folder += file.parent.parts[-1:] * file.is_relative_to(ROOT / "tests/protocol")
         names = set(DECLARATION.findall(text)) - {"main"}
         unit = next((each for each in units if each.folder == folder and not each.names & names), None)
         if unit is None:

@@ -44,6 +44,7 @@ has_package() {
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     libboost-dev) has_header boost/pool/pool.hpp ;;
     libfoonathan-memory-dev) has_header foonathan/memory/config.hpp ;;
+    relacy-dev) has_header relacy/relacy.hpp ;;
     *) has_command "$1" ;;
   esac
 }
