@@ -18,13 +18,17 @@ file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FU
 set(pc_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER pc_runtime INCLUDE REGEX "^((std)?c\\+\\+|m)$")
 list(APPEND pc_runtime ${CMAKE_DL_LIBS})
+if(ANDROID)
+  list(APPEND pc_runtime log)
+endif()
 list(REMOVE_DUPLICATES pc_runtime)
 list(TRANSFORM pc_runtime PREPEND " -l")
 list(JOIN pc_runtime "" pc_runtime)
 if(BUILD_SHARED_LIBS)
   set(pc_runtime "")
 endif()
-if(NOT MSVC)
+# Under Emscripten, the flag would give the program a memory of another kind than the library was built for.
+if(NOT MSVC AND NOT EMSCRIPTEN)
   string(APPEND pc_runtime " -pthread")
 endif()
 

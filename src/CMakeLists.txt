@@ -4,6 +4,7 @@ set(common_sources
     core/engine.cpp
     core/error.cpp
     core/leak_report.cpp
+    core/message.cpp
     core/named_budgets.cpp
     core/range_tree.cpp
     core/registry.cpp
@@ -18,6 +19,7 @@ set(common_sources
     pages/bookkeeping.cpp
     pages/clock.cpp
     pages/file.cpp
+    pages/os_message.cpp
     pages/os_pages.cpp
     pages/page_lock.cpp
     pages/page_return.cpp
@@ -30,11 +32,13 @@ set(common_sources
     pages/zeroing.cpp
     allocators/arena_compaction.cpp
     allocators/arena_engine.cpp
+    allocators/block_walks.cpp
     allocators/bucket_allocator.cpp
     allocators/bucket_core.cpp
     allocators/bump_core.cpp
     allocators/chunked_heap.cpp
     allocators/fixed_engine.cpp
+    allocators/for_each_block.cpp
     allocators/fork.cpp
     allocators/frame_engine.cpp
     allocators/heap.cpp
@@ -52,10 +56,14 @@ set(common_sources
     allocators/variable_engine.cpp
     runtime/budget_reader.cpp
     runtime/budget_writer.cpp
-    adapters/c_api.cpp
+    adapters/c_allocators.cpp
+    adapters/c_blocks.cpp
+    adapters/c_debugging.cpp
+    adapters/c_setup.cpp
     adapters/panel.cpp
     runtime/config.cpp
     runtime/typed_text.cpp
+    runtime/fiber.cpp
     runtime/frames.cpp
     runtime/implicit.cpp
     runtime/level.cpp)
@@ -71,6 +79,7 @@ set(fast_sources
 
 set(debug_sources
     debug/at_exit.cpp
+    debug/block_lookups.cpp
     debug/call_stacks.cpp
     debug/checkers.cpp
     debug/endings.cpp
@@ -108,8 +117,13 @@ function(strata_add_variant target export_name output_name variant)
   if(STRATA_DETAIL_ASSERTIONS AND NOT WIN32)
     target_compile_definitions(${target} PUBLIC $<BUILD_INTERFACE:STRATA_DETAIL_ASSERTIONS>)
   endif()
-  if(STRATA_DYNAMIC_TLS)
-    target_compile_definitions(${target} PUBLIC STRATA_DYNAMIC_TLS)
+  foreach(option STRATA_DYNAMIC_TLS STRATA_FIBER_SAFE)
+    if(${option})
+      target_compile_definitions(${target} PUBLIC ${option})
+    endif()
+  endforeach()
+  if(ANDROID)
+    target_link_libraries(${target} PRIVATE log)
   endif()
   # An allocator reuses the same bytes as one type after another.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-strict-aliasing>)
@@ -125,6 +139,19 @@ function(strata_add_variant target export_name output_name variant)
     # CMake refuses a target that links both variants.
     INTERFACE_STRATA_VARIANT ${variant}
     COMPATIBLE_INTERFACE_STRING STRATA_VARIANT)
+  if(MSVC)
+    # With this, Microsoft's containers link with code that is built with ASan, and with code that is not.
+    target_compile_definitions(${target} PRIVATE _ANNOTATE_STL _ANNOTATE_STRING _ANNOTATE_VECTOR)
+  endif()
+  if(MSVC AND BUILD_SHARED_LIBS)
+    # CMake lists the exports by reading the object files, which it cannot do if they hold no machine code.
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    foreach(config IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
+      string(TOUPPER ${config} config)
+      set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_${config} OFF)
+    endforeach()
+    target_compile_options(${target} PRIVATE $<IF:$<CXX_COMPILER_ID:MSVC>,/GL-,-fno-lto>)
+  endif()
   if(MINGW AND BUILD_SHARED_LIBS)
     target_link_options(${target} PRIVATE LINKER:--export-all-symbols)
   endif()

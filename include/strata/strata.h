@@ -22,13 +22,13 @@ extern "C" {
 #define STRATA_REALLOC(p, size) strata_try_realloc((p), (size), 16, STRATA_HERE)
 #define STRATA_FREE(p) strata_free((p), STRATA_HERE)
 
-/** A heap, a level, a level's stack or a frame allocator. */
+/** A heap, a level, a pool, a stack or a frame allocator. */
 typedef struct strata_allocator strata_allocator;
 
 /* Blocks */
 
 /** Never null. A null `allocator` is this thread's current one. `align` is a power of two. Size 0 gives a
- * distinct block. Any thread, but one at a time on a level's stack. */
+ * distinct block. Any thread, but one at a time on a pool or a stack. */
 void* strata_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
 /** As `strata_alloc`, but null on exhaustion and on an impossible size or alignment. */
 void* strata_try_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
@@ -50,15 +50,26 @@ size_t strata_usable_size(const void* p);
  */
 int strata_owns(strata_allocator* allocator, const void* p);
 
-/* Heaps and levels */
+/** Visits each live block of a heap or a level, lowest first; a level's stack is left out. `visit` may
+ * allocate, and may free the blocks that it has been given. No other thread may be using the allocator. */
+void strata_for_each_block(strata_allocator* allocator,
+                           void (*visit)(void* block, size_t usable_size, void* user), void* user);
+
+/* Allocators */
 
 /** A thread-safe heap. `name` is copied and may be null; a `budget` of 0 is no cap. Null if there is no
  * memory. */
 strata_allocator* strata_create_heap(const char* name, size_t budget);
 /** As `strata_create_heap`, but a level: it has a stack, and its plain blocks are no leaks when it ends. */
 strata_allocator* strata_create_level(const char* name, size_t budget);
-/** Ends a created heap or level with all its blocks. No thread may be using it. Null is ignored; any other
- * allocator is an error. O(pages + created allocators). */
+/** As `strata_create_heap`, but it packs blocks by moving a pointer, and frees them only in `strata_rewind`
+ * and `strata_reset`. One thread at a time. */
+strata_allocator* strata_create_stack(const char* name, size_t budget);
+/** As `strata_create_heap`, but for equal blocks of `size`, aligned to `align` and at least to 16. O(1), no
+ * header. One thread at a time. An impossible size or alignment is an error. */
+strata_allocator* strata_create_pool(const char* name, size_t budget, size_t size, size_t align);
+/** Ends a created allocator with all its blocks. No thread may be using it. Null is ignored; any other
+ * allocator is an error. Its time grows with its own pages. */
 void strata_destroy(strata_allocator* allocator, const char* file, int line);
 /** Releases every block at once. No other thread may be using it. The resident level is an error. */
 void strata_reset(strata_allocator* allocator, const char* file, int line);
@@ -70,6 +81,19 @@ void strata_end_level(const char* file, int line);
 /** The level's stack, which packs load-once data. One thread at a time. Null if `level` is not a level. */
 strata_allocator* strata_level_stack(strata_allocator* level);
 
+/** A place in one stack. It may be copied. */
+typedef struct strata_marker {
+  uint64_t opaque[8];
+} strata_marker;
+
+/** The present top of a created stack or a level's. Any other allocator is an error. */
+strata_marker strata_mark(strata_allocator* stack);
+/** Releases every block allocated since `marker` was taken, in O(1). A marker above the top, or of another
+ * stack, is an error. */
+void strata_rewind(strata_allocator* stack, strata_marker marker, const char* file, int line);
+
+/* Scopes and fibers */
+
 /** The level that never ends. */
 strata_allocator* strata_resident(void);
 /** This thread's innermost level or scope, C++ ones included, else the resident level. */
@@ -80,9 +104,22 @@ typedef struct strata_scope {
   void* opaque[6];
 } strata_scope;
 
-/** Makes `allocator` this thread's current one until `strata_leave`, which the same thread must call. */
+/** Makes `allocator` this thread's current one until `strata_leave`, which the same thread must call, or
+ * the same fiber if it has a `strata_fiber_state`. `file` must live until then. */
 void strata_enter(strata_scope* scope, strata_allocator* allocator, const char* file, int line);
 void strata_leave(strata_scope* scope);
+
+/** The scopes and begun levels that a fiber has entered. Start from `= {0}`. It may be moved, but of two
+ * copies only one may be used again. */
+typedef struct strata_fiber_state {
+  void* opaque[8];
+} strata_fiber_state;
+
+/** Exchanges this thread's scopes and begun levels with those in `state`, in O(1). Call it before resuming a
+ * fiber, and again after it yields or ends. */
+void strata_swap_fiber_state(strata_fiber_state* state);
+/** Optional, when the fiber is done: an error if `state` is not empty. */
+void strata_end_fiber_state(strata_fiber_state* state);
 
 /* Frames */
 
@@ -140,12 +177,115 @@ strata_checkpoint strata_take_checkpoint(void);
  * unless it is null, for each site, largest first. O(live blocks). Any thread. */
 strata_leaks strata_leaks_since(strata_checkpoint from, strata_allocator* allocator,
                                 void (*visit)(const strata_leak_site* site, void* user), void* user);
-/** As `strata_leaks_since`, but prints the report on standard error. */
+/** As `strata_leaks_since`, but gives the report to the message handler. */
 strata_leaks strata_print_leaks_since(strata_checkpoint from, strata_allocator* allocator);
 /** Says that a block is meant to stay, so that no report calls it a leak. */
 void strata_mark_permanent(const void* p, const char* file, int line);
 /** Ends this thread's begun levels, prints and counts the leaks, and trims. Optional and repeatable. */
 strata_leaks strata_shutdown(void);
+/** Makes the process exit with `status` if any leak was printed, then or earlier. 0, the default, leaves the
+ * exit status alone. */
+void strata_set_leak_exit_status(int status);
+/** Whether later allocations record their call stack, for printed leaks and reports. Any thread. */
+void strata_set_call_stacks(int on);
+
+/* Checks */
+
+/** Nonzero when every invariant holds. O(blocks); follows the allocator's rule for threads. */
+int strata_validate(strata_allocator* allocator);
+/** How many bytes of freed blocks the debug variant holds back from reuse; 16 MiB at first. Any thread. */
+void strata_set_quarantine_size(size_t bytes);
+/** Stops the warnings about pointers that outlive their level, where either block was allocated at this site.
+ * `file` is the end of the path; line 0 is any line. Any thread. */
+void strata_silence_pointer_warnings(const char* file, int line);
+
+/* Files. Paths are UTF-8. A file's failure never goes to the error handler. */
+
+typedef struct strata_file_result {
+  int ok;           /**< Nonzero on success. */
+  char error[1020]; /**< Empty on success; else one line that names the file and says what to do. */
+} strata_file_result;
+
+/** Writes one HTML page or, if `path` ends in ".json", the same data as JSON. Unless `leaks_since` is null,
+ * live blocks born after it are marked as leaked. O(pages + live blocks). Any thread. */
+strata_file_result strata_write_report(const char* path, const strata_checkpoint* leaks_since);
+/** Writes a budget file in which the run so far fits, with this much headroom; 25 is usual. Any thread. */
+strata_file_result strata_write_budgets(const char* path, unsigned headroom_percent);
+/** Starts and ends a recording for strata-bench. Both fail in the fast variant. Any thread. */
+strata_file_result strata_start_trace(const char* path);
+strata_file_result strata_stop_trace(void);
+
+/* Set-up */
+
+typedef struct strata_named_size {
+  const char* name;
+  size_t bytes;
+} strata_named_size;
+
+/** Start from `= {0}`, which is the default configuration. */
+typedef struct strata_config {
+  size_t total_budget;              /**< A cap on the committed pages of all allocators together. */
+  const strata_named_size* budgets; /**< Each overrides the budget of every allocator of that name. */
+  size_t budget_count;
+  const char* budget_file; /**< If given, what it mentions overrides the three members above. */
+  const strata_named_size* resident_needs; /**< Their sum is committed at once in the resident level. */
+  size_t resident_need_count;
+  size_t compact_bytes_per_frame; /**< For the handles of C++ code. 0 is the default of 256 KiB. */
+  void* memory; /**< If given, the whole library lives in it until exit. Too late once a page is taken. */
+  size_t memory_size;
+  size_t reserved[8]; /**< Must be zero. */
+} strata_config;
+
+/** Replaces the configuration, for allocators that exist and for later ones; null is the default one. It
+ * copies all but `memory`. If the budget file cannot be read, nothing changes. One thread at a time. */
+strata_file_result strata_initialize(const strata_config* config);
+
+/* Errors and messages */
+
+/** The kinds of `strata::ErrorKind`. Later releases may add more. */
+typedef enum strata_error_kind {
+  STRATA_ERROR_OUT_OF_MEMORY,
+  STRATA_ERROR_INVALID_ARGUMENT,
+  STRATA_ERROR_INVALID_CALL,
+  STRATA_ERROR_INVALID_POINTER,
+  STRATA_ERROR_WRONG_ALLOCATOR,
+  STRATA_ERROR_DOUBLE_FREE,
+  STRATA_ERROR_ENDED_LIFETIME,
+  STRATA_ERROR_OVERRUN,
+  STRATA_ERROR_UNDERRUN,
+  STRATA_ERROR_WRITE_AFTER_FREE,
+  STRATA_ERROR_CONCURRENT_USE,
+  STRATA_ERROR_STALE_HANDLE,
+  STRATA_ERROR_PINNED
+} strata_error_kind;
+
+/** The strings are never null, and live until the handler returns. */
+typedef struct strata_error {
+  strata_error_kind kind;
+  const char* allocator;
+  const char* file; /**< Empty in the fast variant. */
+  int line;
+  const char* message;
+  size_t reserved[4];
+} strata_error;
+
+/** An answer that the call cannot honour aborts: `strata_alloc` has no block to continue with. */
+typedef enum strata_error_action {
+  STRATA_ACTION_ABORT,   /**< Print the message and abort. */
+  STRATA_ACTION_RETRY,   /**< After `STRATA_ERROR_OUT_OF_MEMORY`: memory was freed, so try again. */
+  STRATA_ACTION_CONTINUE /**< Skip the faulty call. */
+} strata_error_action;
+
+/** Runs on the failing thread with no lock held. It may allocate and free, but must not call `longjmp`. */
+typedef strata_error_action (*strata_error_handler)(const strata_error* error);
+/** Returns the previous handler, never null, which may be called or set again. For one that C++ code set, it
+ * is a stand-in for the last such. Null restores the default, which aborts. One thread at a time. */
+strata_error_handler strata_set_error_handler(strata_error_handler handler);
+
+/** Gets all that Strata prints, as whole lines, on any thread, and possibly after `main`. It may allocate. */
+typedef void (*strata_message_handler)(const char* text);
+/** Returns the previous handler, never null. Null restores the default. Any thread. */
+strata_message_handler strata_set_message_handler(strata_message_handler handler);
 
 #ifdef __cplusplus
 }

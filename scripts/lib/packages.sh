@@ -3,10 +3,12 @@
 build_packages=(g++ cmake ninja-build pkg-config)
 test_packages=(libgtest-dev libgmock-dev catch2 python3)
 # The libraries that the adapters are tested against, and the tools that the tests run.
-host_packages=(liblua5.4-dev libsdl2-dev zlib1g-dev libsqlite3-dev libbullet-dev libimgui-dev libstb-dev valgrind)
+host_packages=(liblua5.4-dev libsdl2-dev zlib1g-dev libsqlite3-dev libbullet-dev libimgui-dev libstb-dev
+  libboost-context-dev valgrind)
 malloc_packages=(libmimalloc-dev libjemalloc-dev libgoogle-perftools-dev)
 bench_packages=(libzstd-dev zlib1g-dev libbenchmark-dev libboost-dev libfoonathan-memory-dev)
 clang_packages=(clang libclang-rt-dev llvm)
+libcxx_packages=(clang libc++-dev libc++abi-dev)
 windows_packages=(g++-mingw-w64-x86-64-posix wine wine64 googletest)
 
 has_command() { command -v "$1" >/dev/null; }
@@ -27,6 +29,7 @@ has_package() {
     g++-*) has_command "${1#g++-}-g++" ;;
     googletest) [[ -e ${GTEST_SOURCE:-/usr/src/googletest}/CMakeLists.txt ]] ;;
     libclang-rt-dev) echo 'int main(){}' | clang++ -fsanitize=address -x c++ - -o /dev/null 2>/dev/null ;;
+    libc++-dev | libc++abi-dev) ! is_debian && echo 'int main(){}' | clang++ -stdlib=libc++ -x c++ - -o /dev/null 2>/dev/null ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     catch2) has_header catch2/catch.hpp || has_header catch2/catch_all.hpp ;;
@@ -43,6 +46,7 @@ has_package() {
     libgoogle-perftools-dev) has_header gperftools/tcmalloc.h ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     libboost-dev) has_header boost/pool/pool.hpp ;;
+    libboost-context-dev) ! is_debian && has_header boost/context/fiber.hpp ;;
     libfoonathan-memory-dev) has_header foonathan/memory/config.hpp ;;
     relacy-dev) has_header relacy/relacy.hpp ;;
     *) has_command "$1" ;;

@@ -104,6 +104,7 @@ void AllocatorBase::Reset(Site site) {
   PrepareToClear(traits.level ? Ending::kLevel : Ending::kReset);
   if (AllocatorBase* stack = level_stack.load(std::memory_order_acquire)) stack->Clear();
   Clear();
+  if constexpr (kDebug) hooks::WasReset(*this);
 }
 
 void AllocatorBase::Close(Ending ending) noexcept {

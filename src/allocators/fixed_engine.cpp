@@ -67,10 +67,14 @@ void* FixedEngine::Alloc(std::size_t /*size*/, std::size_t /*align*/) noexcept {
   return Pointer(block);
 }
 
-// `p` is in its memory.
+// In these two, `p` is in its memory.
+std::uintptr_t FixedEngine::FirstBlockBefore(const void* p) const noexcept {
+  return owner_.HasBuffer() ? AlignUp(Address(owner_.buffer.data()), BlockAlign(shape_))
+                            : MemoryOf(FindPage(p)->Run());
+}
+
 bool FixedEngine::IsBlock(const void* p) const noexcept {
-  const std::uintptr_t first = owner_.HasBuffer() ? AlignUp(Address(owner_.buffer.data()), BlockAlign(shape_))
-                                                  : MemoryOf(FindPage(p)->Run());
+  const std::uintptr_t first = FirstBlockBefore(p);
   const bool uncarved = Address(p) >= next_ && (owner_.HasBuffer() || Address(p) < end_);
   return Address(p) >= first && (Address(p) - first) % stride_ == 0 && !uncarved;
 }
@@ -79,6 +83,11 @@ bool FixedEngine::Free(void* p) noexcept {
   if (live_.Get() == 0 || !IsBlock(p)) return false;
   Push(free_[list_], p);
   return true;
+}
+
+void* FixedEngine::BlockAround(void* p) noexcept {
+  const std::uintptr_t first = FirstBlockBefore(p);
+  return Address(p) >= first ? Pointer(Address(p) - (Address(p) - first) % stride_) : p;
 }
 
 void FixedEngine::Clear() noexcept {

@@ -12,6 +12,8 @@ std::size_t Engine::MaxBlocks() const noexcept { return SIZE_MAX; }
 std::size_t Engine::SizeOf(const void* /*p*/) noexcept { return 0; }
 bool Engine::Resize(void* /*p*/, std::size_t /*size*/) noexcept { return false; }
 void* Engine::Relocate(void* /*p*/, std::size_t /*size*/) noexcept { return nullptr; }
+void Engine::VisitBlocks(BlockVisitor /*visit*/) noexcept {}
+void* Engine::BlockAround(void* p) noexcept { return p; }
 bool Engine::HasHandle(const void* /*p*/) noexcept { return false; }
 void Engine::Trim(Tidy /*tidy*/) noexcept {}
 void Engine::Finalize() noexcept {}

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/text.hpp"
+#include "strata/core/message.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -62,8 +63,7 @@ void Fault::ReportFatal() const {
 ErrorAction Fault::Ask() const { return g_handler.load()(Error{kind_, allocator_, site_, text_}); }
 
 void Fault::Abort() const noexcept {
-  std::fprintf(stderr, "%s\n", text_);
-  std::fflush(stderr);
+  PrintLine("%s", text_);
   std::abort();
 }
 

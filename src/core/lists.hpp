@@ -21,6 +21,9 @@ void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) 
 /// Held while a built-in allocator is made. It comes before the list's in the order of locks.
 extern SpinLock g_built_in_lock;
 
+/// How many times `fork` has made a child between the first process and this one.
+extern Relaxed<unsigned> g_forks;
+
 // Around `fork`. While the lists are frozen, `FrozenAllocators` leads through `links` to every allocator.
 void FreezeAllocators() noexcept;
 [[nodiscard]] AllocatorBase* FrozenAllocators() noexcept;

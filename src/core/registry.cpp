@@ -14,6 +14,7 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 constinit SpinLock g_built_in_lock{LockRank::kBuiltIn};
+constinit Relaxed<unsigned> g_forks;
 
 namespace {
 
@@ -123,6 +124,7 @@ AllocatorBase* FrozenAllocators() noexcept { return g_allocators.Front(); }
 
 void ThawAllocators(bool in_child) noexcept {
   if (in_child) {
+    g_forks.Add(1);
     // Other threads' scopes may be half linked, so the one thread that is left counts its own afresh.
     for (AllocatorBase* each = g_allocators.Front(); each != nullptr; each = each->links.next) {
       each->visitors = 0;

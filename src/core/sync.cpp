@@ -13,8 +13,12 @@ void Backoff(unsigned attempt) noexcept {
   } else {
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
     __builtin_ia32_pause();
-#elif defined(__GNUC__) && defined(__aarch64__)
+#elif defined(__GNUC__) && (defined(__aarch64__) || __ARM_ARCH >= 7)
     __asm__ volatile("yield");
+#elif defined(_M_ARM64) || defined(_M_ARM64EC)
+    __yield();
+#elif defined(_M_X64) || defined(_M_IX86)
+    _mm_pause();
 #endif
   }
 }

@@ -1,6 +1,7 @@
 // What the core needs from the system. `pages/` implements it, since it alone talks to the OS.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -40,6 +41,9 @@ namespace os {
 
 void YieldThread() noexcept;
 void SleepBriefly() noexcept;
+
+/// The default `MessageHandler`.
+void WriteMessage(const char* lines) noexcept;
 
 }  // namespace os
 

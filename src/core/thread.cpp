@@ -28,6 +28,11 @@ void CacheTable::Release() noexcept {
   DeleteBookkeeping(std::exchange(far_, nullptr));
 }
 
+ScopeNode* ThreadState::ExchangeScopes(ScopeNode* innermost) noexcept {
+  current = &g_closed_cache;
+  return std::exchange(scope, innermost);
+}
+
 ThreadState* StartThread() noexcept {
   if (ThreadState* state = ThisThread(); state != &g_no_thread) return state;
   auto* state = NewBookkeeping<ThreadState>(&g_closed_cache);

@@ -1,13 +1,13 @@
 #include "debug/leak_search.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 #include <tuple>
 
 #include "core/lists.hpp"
 #include "debug/past_leaks.hpp"
 #include "debug/record_table.hpp"
+#include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -34,7 +34,7 @@ void Print(const LeakReport& report, const std::string& occasion) {
   g_printed_any = true;
   std::string text = report.ToString();
   text.insert(text.find(":\n"), occasion);
-  std::fputs(text.c_str(), stderr);
+  PrintLines(text.c_str());
 }
 
 LeakReport GatherAll(AllocatorBase* only, FunctionRef<bool(Record&)> wanted) {

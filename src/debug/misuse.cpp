@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "debug/history.hpp"
 #include "debug/ledger.hpp"
+#include "strata/core/message.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -185,10 +186,9 @@ void PrintWhatIsAt(const void* p) {
     if (holder == nullptr || each.id < holder->id) holder = &each;
   });
   if (const Sighting seen = Search(p, holder, kRedZone)) {
-    std::fprintf(stderr, "strata: %p is %s.\n", p, AddressText(Address(p), seen).Get());
+    PrintLine("strata: %p is %s.", p, AddressText(Address(p), seen).Get());
   } else if (holder != nullptr || FindPage(p) != nullptr) {
-    std::fprintf(stderr, "strata: %p is in no live block. It was freed long ago, or moved by compaction.\n",
-                 p);
+    PrintLine("strata: %p is in no live block. It was freed long ago, or moved by compaction.", p);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/lists.hpp"
 #include "debug/ledger.hpp"
+#include "strata/core/message.hpp"
 #include "strata/debug/checks.hpp"
 #include "strata/runtime/level.hpp"
 
@@ -80,18 +81,17 @@ class Scan : Immovable {
       }
       char more[48] = "";
       if (found.times > 1) std::snprintf(more, sizeof more, " (and %zu more like it)", found.times - 1);
-      if (holder.file[0] != '\0') std::fprintf(stderr, "%s:%d: ", holder.file, holder.line);
-      std::fprintf(stderr, "strata: warning: %s, at offset %zu, still points to %s of level \"%s\"%s\n",
-                   BlockText(*found.holder, found.allocator).Get(), found.offset,
-                   BlockText(*found.target).Get(), level_.name, more);
+      char place[512] = "";
+      if (holder.file[0] != '\0') std::snprintf(place, sizeof place, "%.490s:%d: ", holder.file, holder.line);
+      PrintLine("%sstrata: warning: %s, at offset %zu, still points to %s of level \"%s\"%s", place,
+                BlockText(*found.holder, found.allocator).Get(), found.offset, BlockText(*found.target).Get(),
+                level_.name, more);
     }
     if (unlisted_ != 0)
-      std::fprintf(stderr, "strata: warning: %zu more pointers into level \"%s\"\n", unlisted_, level_.name);
-    if (shown != 0) {
-      std::fputs(
-          "strata: clear such pointers before the level ends, or call SilencePointerWarnings(file, line).\n",
-          stderr);
-    }
+      PrintLine("strata: warning: %zu more pointers into level \"%s\"", unlisted_, level_.name);
+    if (shown != 0)
+      PrintLine(
+          "strata: clear such pointers before the level ends, or call SilencePointerWarnings(file, line).");
   }
 
  private:

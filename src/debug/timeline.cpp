@@ -41,8 +41,10 @@ struct Samples {
   Sample items[kSamples];
 };
 
+// One life of a level: from its beginning or a reset, to its end or the next reset.
 struct Mark {
-  std::uint64_t id = 0;
+  std::uint64_t number = 0;
+  std::uint64_t id = 0;  // The level's.
   std::uint64_t begin = 0;
   std::optional<std::uint64_t> end;
   char name[64] = {};
@@ -50,7 +52,8 @@ struct Mark {
 
 constinit SpinLock g_lock;
 constinit Samples g_samples;
-constinit Mark g_marks[kMarks];  // Oldest first. Their ids are distinct.
+constinit Mark g_marks[kMarks];  // Oldest first, so their numbers rise.
+constinit std::uint64_t g_marks_made = 0;
 constinit std::size_t g_mark_count = 0;
 constinit std::uint64_t g_marks_dropped = 0;
 
@@ -71,15 +74,14 @@ void CopyName(std::string_view name, Mark& mark) noexcept {
 void WriteMarks(Json& json) {
   const std::uint64_t resident = Access::Base(Resident()).id;
   // One at a time, since the file must not be written under the lock. Marks move as old ones are dropped, so
-  // they go by id.
+  // they go by number.
   Mark mark;
   for (std::size_t written = 0; written != kMarks; ++written) {
     {
       const Hold hold(g_lock);
-      const Mark* next = nullptr;
-      for (const Mark& each : std::span(g_marks, g_mark_count))
-        next = each.id > mark.id && (next == nullptr || each.id < next->id) ? &each : next;
-      if (next == nullptr) return;
+      const Mark* next = std::find_if(g_marks, g_marks + g_mark_count,
+                                      [&mark](const Mark& each) { return each.number > mark.number; });
+      if (next == g_marks + g_mark_count) return;
       mark = *next;
     }
     if (mark.id == resident) continue;
@@ -108,15 +110,21 @@ void MarkLevelBegin(const AllocatorBase& allocator) noexcept {
     if (oldest == g_marks + kMarks) return;
     std::copy(oldest + 1, g_marks + g_mark_count--, oldest);
   }
-  CopyName(allocator.name, g_marks[g_mark_count++] = {allocator.id, g_samples.frames, std::nullopt});
+  CopyName(allocator.name,
+           g_marks[g_mark_count++] = {++g_marks_made, allocator.id, g_samples.frames, std::nullopt});
 }
 
 void MarkLevelEnd(const AllocatorBase& allocator) noexcept {
   if (!IsLevel(allocator)) return;
   const Hold hold(g_lock);
   for (Mark& mark : std::span(g_marks, g_mark_count)) {
-    if (mark.id == allocator.id) mark.end = g_samples.frames;
+    if (mark.id == allocator.id && !mark.end.has_value()) mark.end = g_samples.frames;
   }
+}
+
+void hooks::WasReset(const AllocatorBase& allocator) noexcept {
+  MarkLevelEnd(allocator);
+  MarkLevelBegin(allocator);
 }
 
 void WriteTimeline(Json& json) {

@@ -4,11 +4,13 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <system_error>
 
 #include "core/quoting.hpp"
 #include "debug/deque.hpp"
 #include "debug/record_table.hpp"
 #include "pages/os_file.hpp"
+#include "strata/core/message.hpp"
 #include "strata/core/typed.hpp"
 #include "strata/debug/trace.hpp"
 
@@ -75,7 +77,8 @@ class Recording : Immovable {
     unused_.Release();
     threads_.Release();
     waiting_.Release();
-    return error_ != 0 && IsOwn() ? Failure("finish", path_, std::strerror(error_)) : FileResult();
+    return error_ != 0 && IsOwn() ? Failure("finish", path_, std::generic_category().message(error_).c_str())
+                                  : FileResult();
   }
 
  private:
@@ -193,8 +196,7 @@ void TraceMove(const Record& from, const Record& to) noexcept {
 
 void FinishTraceAtExit() {
   if (!g_tracing) return;
-  if (const FileResult result = StopTrace(); !result)
-    std::fprintf(stderr, "strata: %s\n", result.error.c_str());
+  if (const FileResult result = StopTrace(); !result) PrintLine("strata: %s", result.error.c_str());
 }
 
 }  // namespace detail
@@ -204,7 +206,8 @@ FileResult StartTrace(std::string_view path) {
       path.find('\0') == std::string_view::npos ? detail::Start(std::string(path).c_str()) : EINVAL;
   if (error == 0) return {};
   return detail::Failure("start", path,
-                         error == EALREADY ? "one is running. Call StopTrace first" : std::strerror(error));
+                         error == EALREADY ? "one is running. Call StopTrace first"
+                                           : std::generic_category().message(error).c_str());
 }
 
 FileResult StopTrace() {

@@ -7,17 +7,39 @@
 
 #include "core/system.hpp"
 
-// Has `function` run after its module's static destructors, and after those of a higher `priority`. MinGW
-// runs `destructor` functions too early, but an exit handler that is registered first runs last. MSVC's
-// sections stand beside each use.
-#if defined(__MINGW32__)
-#define STRATA_DETAIL_AT_UNLOAD(priority, function) \
-  __attribute__((constructor(priority))) void Arm##function() { std::atexit(function); }
-#elif defined(__GNUC__)
-#define STRATA_DETAIL_AT_UNLOAD(priority, function) \
-  __attribute__((destructor(priority))) void Run##function() { function(); }
+// Has `function` run after its module's static destructors, and after those of a higher `priority`, from 101
+// to 103. It stands outside any unnamed namespace. On Windows that takes an exit handler that is registered
+// first, and so runs last: MinGW runs `destructor` functions too early, and MSVC's DLL runtime never runs a
+// program's terminator sections. Mach-O has no order across files: see `FinishStaticDestructors`.
+#if defined(_MSC_VER)
+#if defined(_M_IX86)
+#define STRATA_DETAIL_KEEP "/include:_strata_at_unload_"
 #else
-#define STRATA_DETAIL_AT_UNLOAD(priority, function)
+#define STRATA_DETAIL_KEEP "/include:strata_at_unload_"
+#endif
+// The sections are run in the order of their names; the compiler's and the libraries' start at ".CRT$XCC".
+#pragma section(".CRT$XCB101", read)
+#pragma section(".CRT$XCB102", read)
+#pragma section(".CRT$XCB103", read)
+#define STRATA_DETAIL_SECTION_101 ".CRT$XCB101"
+#define STRATA_DETAIL_SECTION_102 ".CRT$XCB102"
+#define STRATA_DETAIL_SECTION_103 ".CRT$XCB103"
+// clang-format off
+#define STRATA_DETAIL_AT_UNLOAD(priority, function)                 \
+  static void Arm##function() { std::atexit(function); }            \
+  __pragma(comment(linker, STRATA_DETAIL_KEEP #priority))           \
+  extern "C" __declspec(allocate(STRATA_DETAIL_SECTION_##priority)) \
+  void (*const strata_at_unload_##priority)() = Arm##function;
+// clang-format on
+#elif defined(__MINGW32__)
+#define STRATA_DETAIL_AT_UNLOAD(priority, function) \
+  __attribute__((constructor(priority))) static void Arm##function() { std::atexit(function); }
+#elif defined(__APPLE__)
+#define STRATA_DETAIL_AT_UNLOAD(priority, function) \
+  __attribute__((destructor)) static void Run##function() { function(); }
+#else
+#define STRATA_DETAIL_AT_UNLOAD(priority, function) \
+  __attribute__((destructor(priority))) static void Run##function() { function(); }
 #endif
 
 STRATA_DETAIL_BEGIN
@@ -67,6 +89,8 @@ bool AdviseHugePages(std::uintptr_t address, std::size_t bytes, bool huge) noexc
 
 /// Whether this copy of the library stays mapped until the process ends. False in a plugin's static copy.
 [[nodiscard]] bool IsLastToUnload() noexcept;
+/// During exit or an unload, runs those of this module's static destructors that are still to come.
+void FinishStaticDestructors() noexcept;
 /// During exit, has `function` run after the destructors of every module. False where that cannot be done.
 [[nodiscard]] bool RunAfterAllModules(void (*function)()) noexcept;
 

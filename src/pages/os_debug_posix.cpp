@@ -14,6 +14,8 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
+#elif defined(__APPLE__)
+#include <dlfcn.h>
 #endif
 
 #include "pages/os_debug.hpp"
@@ -22,6 +24,10 @@
 STRATA_DETAIL_BEGIN
 namespace detail::os {
 
+#if defined(__wasm__)
+// WebAssembly keeps its call stack out of the program's sight.
+std::size_t Unwind(std::span<std::uintptr_t> /*frames*/) noexcept { return 0; }
+#else
 std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
   std::span<std::uintptr_t> left = frames;
   _Unwind_Backtrace(
@@ -36,6 +42,7 @@ std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
       &left);
   return frames.size() - left.size();
 }
+#endif
 
 std::FILE* CreateLog(const char* path) noexcept { return std::fopen(path, "wbe"); }
 
@@ -69,6 +76,8 @@ int OpenFileOf(Module module) noexcept {
   return -1;
 }
 
+// Android has no symboliser, nor `posix_spawn` before API level 28.
+#if !defined(__ANDROID__)
 // Starts `tool` with the module as its standard input, so that no path is ever an argument.
 pid_t Spawn(const char* tool, int input, int output, std::span<const std::uintptr_t> addresses) noexcept {
   constexpr std::size_t kFixed = 6;
@@ -139,6 +148,7 @@ bool Ask(const char* tool, int file, std::span<const std::uintptr_t> addresses,
   }
   return answered;
 }
+#endif
 
 }  // namespace
 
@@ -185,7 +195,21 @@ int HoldModuleFile(Module module) noexcept {
   const Undo keep_errno([saved = errno] { errno = saved; });
   return OpenFileOf(module);
 }
+#elif defined(__APPLE__)
+void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
+  Dl_info module;
+  if (dladdr(Pointer(address), &module) != 0)
+    found({module.dli_fname, {}}, address - Address(module.dli_fbase));
+}
 
+int HoldModuleFile(Module /*module*/) noexcept { return -1; }
+#else
+void FindModule(std::uintptr_t /*address*/, FunctionRef<void(Module, std::uintptr_t)> /*found*/) noexcept {}
+
+int HoldModuleFile(Module /*module*/) noexcept { return -1; }
+#endif
+
+#if defined(__linux__) && !defined(__ANDROID__)
 void Symbolize(Module module, int held_file, std::span<const std::uintptr_t> addresses,
                FunctionRef<void(const SourceLine&)> found) noexcept {
   const Undo keep_errno([saved = errno] { errno = saved; });
@@ -201,12 +225,6 @@ void Symbolize(Module module, int held_file, std::span<const std::uintptr_t> add
   if (!held) close(file);
 }
 #else
-void FindModule(std::uintptr_t /*address*/, FunctionRef<void(Module, std::uintptr_t)> /*found*/) noexcept {}
-
-bool IsProgramConstant(const void* /*p*/) noexcept { return false; }
-
-int HoldModuleFile(Module /*module*/) noexcept { return -1; }
-
 void Symbolize(Module /*module*/, int /*held_file*/, std::span<const std::uintptr_t> /*addresses*/,
                FunctionRef<void(const SourceLine&)> /*found*/) noexcept {}
 #endif

@@ -1,3 +1,4 @@
+#include <share.h>
 #include <windows.h>
 
 #include <cerrno>
@@ -45,7 +46,7 @@ std::FILE* CreateLog(const char* path) noexcept {
   wchar_t wide[4096];
   if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, static_cast<int>(std::size(wide))) !=
       0)
-    return _wfopen(wide, L"wbN");
+    return _wfsopen(wide, L"wbN", _SH_DENYNO);
   errno = EINVAL;
   return nullptr;
 }

@@ -3,6 +3,7 @@
 #endif
 #include <fcntl.h>
 #include <io.h>
+#include <share.h>
 #include <sys/stat.h>
 #include <windows.h>
 
@@ -26,8 +27,7 @@ std::wstring Wide(const std::string& path) {
 FileError Open(const std::string& path, int flags, int& file) {
   const std::wstring wide = Wide(path);
   if (wide.empty()) return EILSEQ;
-  file = _wopen(wide.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
-  return file >= 0 ? 0 : errno;
+  return _wsopen_s(&file, wide.c_str(), flags | _O_BINARY | _O_NOINHERIT, _SH_DENYNO, _S_IREAD | _S_IWRITE);
 }
 
 FileError Counted(int result, std::size_t& count) noexcept {

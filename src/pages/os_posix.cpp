@@ -14,6 +14,21 @@
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #endif
+#if defined(__ANDROID__)
+#include <android/api-level.h>
+#elif defined(__APPLE__)
+#include <mach-o/loader.h>
+#include <mach/mach.h>
+extern "C" {
+#include <mach/thread_state.h>  // It does not say so itself.
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" void __cxa_finalize(const void* module);
+/// The linker's name for this module's header.
+extern "C" __attribute__((visibility("hidden"))) void* __dso_handle;
+// NOLINTEND(bugprone-reserved-identifier)
+#endif
 
 #include "pages/keep_errno.hpp"
 #include "pages/os.hpp"
@@ -69,7 +84,11 @@ bool SetThisThread(ThreadState* state) noexcept {
   return true;
 }
 
-std::uintptr_t ThreadId() noexcept { return Address(&g_this_thread); }
+// Opaque even at link time, as `ThisThread` is for fibers.
+STRATA_DETAIL_NOINLINE std::uintptr_t ThreadId() noexcept {
+  __asm__ volatile("");
+  return Address(&g_this_thread);
+}
 
 void YieldThread() noexcept { sched_yield(); }
 
@@ -130,10 +149,34 @@ bool Discard(std::uintptr_t address, std::size_t bytes) noexcept {
 bool FenceAllThreads() noexcept {
   STRATA_DETAIL_ASSERT(MayBeCalled());
 #if defined(__linux__)
+#if defined(__ANDROID__)
+  // An older system's filter may kill the process for the call.
+  if (android_get_device_api_level() < 29) return false;
+#endif
   const KeepErrno keep;
   const auto run = [](int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; };
   return run(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
          (run(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && run(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+#elif defined(__APPLE__)
+  // To read a thread's registers, the kernel stops it for a moment. One that has ended needs no fence.
+  thread_act_array_t threads = nullptr;
+  mach_msg_type_number_t count = 0;
+  if (task_threads(mach_task_self(), &threads, &count) != KERN_SUCCESS) return false;
+  bool fenced = true;
+  for (const thread_act_t thread : std::span(threads, count)) {
+    std::uintptr_t stack = 0;
+    std::uintptr_t registers[128];
+    std::size_t room = std::size(registers);
+    const kern_return_t result = thread_get_register_pointer_values(thread, &stack, &room, registers);
+    fenced =
+        fenced && (result == KERN_SUCCESS || result == KERN_TERMINATED || result == MACH_SEND_INVALID_DEST);
+    mach_port_deallocate(mach_task_self(), thread);
+  }
+  vm_deallocate(mach_task_self(), Address(threads), count * sizeof *threads);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return fenced;
+#elif defined(__EMSCRIPTEN__) && !defined(__EMSCRIPTEN_PTHREADS__)
+  return true;  // There is no other thread.
 #else
   return false;
 #endif
@@ -150,8 +193,19 @@ bool IsLastToUnload() noexcept {
     return -1;
   };
   return dl_iterate_phdr(holds_this_code, nullptr) == 1;
+#elif defined(__APPLE__) && !defined(STRATA_SHARED)
+  return reinterpret_cast<const mach_header*>(&__dso_handle)->filetype == MH_EXECUTE;
 #else
   return true;
+#endif
+}
+
+// On Apple's systems a `destructor` function is one more exit handler, registered after those of the files
+// that were linked before the library. The list of handlers may be run from inside one, and runs each once.
+void FinishStaticDestructors() noexcept {
+#if defined(__APPLE__)
+  const bool in_program = reinterpret_cast<const mach_header*>(&__dso_handle)->filetype == MH_EXECUTE;
+  __cxa_finalize(in_program ? nullptr : &__dso_handle);
 #endif
 }
 

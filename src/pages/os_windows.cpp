@@ -145,7 +145,6 @@ void OnUnload() {
   while (Forget([](const Thread& /*thread*/) { return true; }) != nullptr) continue;
   if (const DWORD slot = g_slot.exchange(TLS_OUT_OF_INDEXES); slot != TLS_OUT_OF_INDEXES) TlsFree(slot);
 }
-STRATA_DETAIL_AT_UNLOAD(101, OnUnload)
 
 // ExitProcess kills the other threads wherever they are, and then runs the DLLs' destructors. A lock that one
 // of them held will never be free, so the process ends here, with the status that they were given.
@@ -171,6 +170,8 @@ bool StopOnce(const Thread& thread) noexcept {
 
 }  // namespace
 
+STRATA_DETAIL_AT_UNLOAD(101, OnUnload)
+
 // The loader calls a module's TLS callbacks in the order of these sections' names. The C runtime's, which run
 // the destructors of `thread_local` objects, come earlier.
 #if defined(__GNUC__)
@@ -178,17 +179,16 @@ extern "C" __attribute__((section(".CRT$XLY"), used)) const PIMAGE_TLS_CALLBACK 
     OnLoaderEvent;
 #else
 #pragma section(".CRT$XLY", read)
-#pragma section(".CRT$XTY", read)
 extern "C" __declspec(allocate(".CRT$XLY")) const PIMAGE_TLS_CALLBACK strata_tls_callback = OnLoaderEvent;
-extern "C" __declspec(allocate(".CRT$XTY")) void (*const strata_on_unload)() = OnUnload;
 #if defined(_M_IX86)
-#pragma comment(linker, "/include:__tls_used /include:_strata_tls_callback /include:_strata_on_unload")
+#pragma comment(linker, "/include:__tls_used /include:_strata_tls_callback")
 #else
-#pragma comment(linker, "/include:_tls_used /include:strata_tls_callback /include:strata_on_unload")
+#pragma comment(linker, "/include:_tls_used /include:strata_tls_callback")
 #endif
 #endif
 
-ThreadState* ThisThread() noexcept {
+// Never inlined, even at link time, so that no caller keeps a thread's block across a fiber switch.
+STRATA_DETAIL_NOINLINE ThreadState* ThisThread() noexcept {
   void* state = ReadSlot();
   return state != nullptr ? static_cast<ThreadState*>(state) : &g_no_thread;
 }
@@ -221,9 +221,20 @@ std::uintptr_t ThreadId() noexcept { return Address(NtCurrentTeb()); }
 
 void YieldThread() noexcept { SwitchToThread(); }
 
+// `Sleep(1)` lasts until the next tick of the system's clock, which may be 15 ms away. Since Windows 10 of
+// 2018 there are timers that do not wait for it.
 void SleepBriefly() noexcept {
   if (g_process_is_ending != nullptr && g_process_is_ending() != 0) FinishExit();
-  Sleep(1);
+  const KeepLastError keep;
+  constexpr DWORD kHighResolution = 2;  // Older headers lack the name.
+  LARGE_INTEGER due;
+  due.QuadPart = -500;  // 50 microseconds from now.
+  const HANDLE timer =
+      CreateWaitableTimerExW(nullptr, nullptr, kHighResolution, TIMER_MODIFY_STATE | SYNCHRONIZE);
+  const bool slept = timer != nullptr && SetWaitableTimer(timer, &due, 0, nullptr, nullptr, FALSE) != 0 &&
+                     WaitForSingleObject(timer, INFINITE) == WAIT_OBJECT_0;
+  if (timer != nullptr) CloseHandle(timer);
+  if (!slept) Sleep(1);
 }
 
 std::size_t PageSize() noexcept {
@@ -277,6 +288,8 @@ bool IsLastToUnload() noexcept {
   return Address(GetModuleHandleW(nullptr)) == Address(&__ImageBase);
 #endif
 }
+
+void FinishStaticDestructors() noexcept {}
 
 // The DLL needs no help: it is detached after every module that imports it.
 bool RunAfterAllModules(void (* /*function*/)()) noexcept { return false; }

@@ -30,6 +30,21 @@ template <HasBase A>
   return *published.load(std::memory_order_relaxed);
 }
 
+/// The first result of `make` that is not null. In between, it makes room and then asks the error handler.
+template <std::invocable F>
+[[nodiscard]] auto* UntilThereIsMemory(const char* what, Site site, F make) {
+  for (;;) {
+    if (auto* made = make()) return made;
+    TrimShared(Tidy::kIdle);
+    if (auto* made = make()) return made;
+    Fault(ErrorKind::kOutOfMemory, "", site)
+        .Say("there is no memory for %s", what)
+        .SaySite()
+        .Say(". Free some, raise the process's limits, or give Strata a larger block.")
+        .ReportForRetry(false);
+  }
+}
+
 /// Ends this thread's begun levels, innermost first, as far as no scope names them.
 void EndBegunLevels();
 

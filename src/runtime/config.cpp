@@ -1,11 +1,11 @@
 #include "strata/runtime/config.hpp"
 
-#include <cstdio>
-
 #include "core/named_budgets.hpp"
+#include "pages/os.hpp"
 #include "pages/page_return.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/built_in.hpp"
+#include "strata/core/message.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/frames.hpp"
 #include "strata/runtime/level.hpp"
@@ -64,19 +64,22 @@ std::optional<std::size_t> SumOfNeeds(const Config& config) {
 void PointOutUnclaimedBudgets() noexcept {
   detail::VisitNamedBudgets([](const detail::NamedBudget& entry) {
     if (!entry.budget.has_value() || entry.claimed) return;
-    std::fprintf(stderr,
-                 "strata: the budget \"%.*s\" names no allocator of this run. Check its spelling; an "
-                 "allocator with a .buffer takes no budget.\n",
-                 static_cast<int>(entry.name.size()), entry.name.data());
+    detail::PrintLine(
+        "strata: the budget \"%.*s\" names no allocator of this run. Check its spelling; an "
+        "allocator with a .buffer takes no budget.",
+        static_cast<int>(entry.name.size()), entry.name.data());
   });
 }
 
-#if defined(__GNUC__)
-// For programs that never call Shutdown.
-__attribute__((destructor)) void AtExit() { PointOutUnclaimedBudgets(); }
-#endif
+// Trims once the value that its function returns has been made.
+struct TrimAtReturn {
+  ~TrimAtReturn() noexcept(false) { Trim(); }
+};
 
 }  // namespace
+
+// For programs that never call Shutdown.
+STRATA_DETAIL_AT_UNLOAD(103, PointOutUnclaimedBudgets)
 
 void Initialize(const Config& config) {
   const std::optional<std::size_t> needs = SumOfNeeds(config);
@@ -100,10 +103,11 @@ LeakReport Shutdown() {
   detail::EndBegunLevels();
   PointOutUnclaimedBudgets();
   Apply({});
-  LeakReport report;
-  if constexpr (kDebug) report = detail::hooks::Shutdown();
-  Trim();
-  return report;
+  // The report is neither made here nor moved: in MSVC's debug builds even an empty container allocates, and
+  // by way of the global `new` that block would be a leak.
+  const TrimAtReturn trim;
+  if constexpr (kDebug) return detail::hooks::Shutdown();
+  return {};
 }
 
 Stats TotalStats() noexcept {

@@ -107,9 +107,9 @@ void FreeMiss(void* p, Site site) {
   if (page == nullptr || page->cache.Get() == nullptr || !FreeInCache(page, p)) FreeInOwner(p, site);
 }
 
-STRATA_DETAIL_NOINLINE void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align,
-                                       Site site, bool may_fail) {
-  const Origin origin(site, {.has_destructor = true}, STRATA_DETAIL_CALLER());
+void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, Site site, bool may_fail,
+                const void* caller) {
+  const Origin origin(site, {.has_destructor = true}, caller);
   if (allocator == nullptr)
     return may_fail ? TryAllocMiss(size, align, origin) : AllocMiss(size, align, origin);
   if (allocator->HasBuffer()) {

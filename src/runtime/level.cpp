@@ -10,6 +10,7 @@ using detail::Access;
 using detail::AllocatorBase;
 using detail::ScopeNode;
 using detail::ThreadState;
+using detail::UntilThereIsMemory;
 
 constinit std::atomic<Level*> g_resident{nullptr};
 
@@ -17,20 +18,6 @@ struct BegunLevel : ScopeNode {
   explicit BegunLevel(std::string_view name) : level({.name = name}) {}
   Level level;
 };
-
-template <std::invocable F>
-auto* UntilThereIsMemory(const char* what, Site site, F make) {
-  for (;;) {
-    if (auto* made = make()) return made;
-    detail::TrimShared(detail::Tidy::kIdle);
-    if (auto* made = make()) return made;
-    detail::Fault(ErrorKind::kOutOfMemory, "", site)
-        .Say("there is no memory for %s", what)
-        .SaySite()
-        .Say(". Free some, raise the process's limits, or give Strata a larger block.")
-        .ReportForRetry(false);
-  }
-}
 
 void Enter(ThreadState& thread, ScopeNode& node, AllocatorBase& allocator) noexcept {
   allocator.scopes.fetch_add(1, std::memory_order_relaxed);
@@ -121,7 +108,7 @@ AllocatorRef Current() noexcept {
   return node != nullptr ? AllocatorRef(*node->allocator) : AllocatorRef(Resident());
 }
 
-Scope::Scope(AllocatorRef allocator, Site site) {
+Scope::Scope(AllocatorRef allocator, Site site) : site_(site) {
   AllocatorBase& base = Access::Base(allocator);
   if (base.HasBuffer()) {
     detail::Fault(ErrorKind::kInvalidCall, base.name, site)
@@ -137,9 +124,11 @@ Scope::Scope(AllocatorRef allocator, Site site) {
 
 Scope::~Scope() {
   if (node_.allocator == nullptr || Leave(*detail::ThisThread(), node_)) return;
-  detail::Fault(ErrorKind::kInvalidCall, node_.allocator->name, {})
-      .Say("a Scope on \"%s\" ended on another thread than it began on. ", node_.allocator->name)
-      .Say("Close it before a fiber or a coroutine yields.")
+  detail::Fault(ErrorKind::kInvalidCall, node_.allocator->name, site_)
+      .Say("a Scope on \"%s\"", node_.allocator->name)
+      .SaySite()
+      .Say(" ended on another thread or fiber than it began on. Give each fiber a FiberState and call ")
+      .Say("SwapFiberState around its turns, or close the Scope before a fiber or a coroutine yields.")
       .ReportFatal();
 }
 

@@ -1,9 +1,9 @@
 enable_language(C)
 
-set(gnu_like $<CXX_COMPILER_ID:GNU,Clang,AppleClang>)
-set(sources c_api_test.cpp c_program.c callbacks_test.cpp containers_test.cpp panel_test.cpp)
-set_source_files_properties(c_program.c PROPERTIES COMPILE_OPTIONS
-  "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:-std=c99;-pedantic-errors;-Wall;-Wextra;-Wconversion;-Wstrict-prototypes>")
+set(gnu_like $<NOT:$<BOOL:${MSVC}>>)
+set(sources c_api_test.cpp c_program.c c_setup.c callbacks_test.cpp containers_test.cpp panel_test.cpp)
+set_source_files_properties(c_program.c c_setup.c PROPERTIES COMPILE_OPTIONS
+  "$<${gnu_like}:-std=c99;-pedantic-errors;-Wall;-Wextra;-Wconversion;-Wstrict-prototypes>")
 
 if(strata_can_replace_new)
   list(APPEND sources global_new_test.cpp)

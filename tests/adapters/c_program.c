@@ -4,11 +4,6 @@
 
 #include "strata/strata.h"
 
-#define CHECK(condition)               \
-  do {                                 \
-    if (!(condition)) return __LINE__; \
-  } while (0)
-
 enum { kBudget = 256 * 1024 };
 
 int CheckBlocksInC(void) {
@@ -145,5 +140,74 @@ int CheckLeaksInC(int tracked) {
   STRATA_FREE(large);
   STRATA_FREE(elsewhere);
   strata_destroy(heap, STRATA_HERE);
+  return 0;
+}
+
+static void PurgeOdd(void* block, size_t usable_size, void* visits) {
+  *(int*)visits += usable_size >= 100;
+  if (*(int*)block % 2 != 0) STRATA_FREE(block);
+}
+
+int CheckPurgingInC(void) {
+  strata_allocator* cache = strata_create_heap("cache", 0);
+  int visits = 0;
+  int i;
+  for (i = 0; i != 1000; ++i) *(int*)strata_alloc(cache, 100, 16, STRATA_HERE) = i;
+  strata_for_each_block(cache, PurgeOdd, &visits);
+  CHECK(visits == 1000 && strata_get_stats(cache).blocks == 500 && strata_validate(cache));
+  strata_reset(cache, STRATA_HERE);
+  strata_destroy(cache, STRATA_HERE);
+  return 0;
+}
+
+int CheckPoolsInC(void) {
+  strata_allocator* pool = strata_create_pool(NULL, kBudget, 48, 64);
+  void* first = strata_alloc(pool, 48, 64, STRATA_HERE);
+  size_t blocks = 1;
+  CHECK((uintptr_t)first % 64 == 0 && strcmp(strata_name(pool), "Pool") == 0);
+  CHECK(strata_try_alloc(pool, 1000, 16, STRATA_HERE) == NULL);
+  while (strata_try_alloc(pool, 40, 16, STRATA_HERE) != NULL) CHECK(++blocks <= kBudget / 64);
+  CHECK(blocks > kBudget / 256 && strata_get_stats(pool).blocks == blocks && strata_validate(pool));
+  STRATA_FREE(first);
+  CHECK(strata_try_alloc(pool, 48, 64, STRATA_HERE) == first);
+  strata_reset(pool, STRATA_HERE);
+  strata_destroy(pool, STRATA_HERE);
+  return 0;
+}
+
+int CheckStacksInC(void) {
+  strata_allocator* stacks[2];
+  int i;
+  stacks[0] = strata_create_stack("scratch", 0);
+  stacks[1] = strata_level_stack(strata_begin_level("packed"));
+  for (i = 0; i != 2; ++i) {
+    int* kept = strata_alloc(stacks[i], sizeof(int), 4, STRATA_HERE);
+    const size_t used = strata_get_stats(stacks[i]).used;
+    const strata_marker marker = strata_mark(stacks[i]);
+    *kept = 7;
+    memset(strata_alloc(stacks[i], 100000, 16, STRATA_HERE), 1, 100000);
+    CHECK(strata_get_stats(stacks[i]).used >= used + 100000);
+    strata_rewind(stacks[i], marker, STRATA_HERE);
+    CHECK(strata_get_stats(stacks[i]).used == used && *kept == 7 && strata_validate(stacks[i]));
+  }
+  strata_end_level(STRATA_HERE);
+  strata_destroy(stacks[0], STRATA_HERE);
+  return 0;
+}
+
+int CheckFibersInC(void) {
+  strata_fiber_state state = {{0}};
+  strata_fiber_state moved;
+  strata_allocator* level;
+  strata_swap_fiber_state(&state);
+  level = strata_begin_level("fiber");
+  strata_swap_fiber_state(&state);
+  CHECK(strata_current() == strata_resident());
+  moved = state;
+  strata_swap_fiber_state(&moved);
+  CHECK(strata_owns(level, STRATA_MALLOC(8)));
+  strata_end_level(STRATA_HERE);
+  strata_swap_fiber_state(&moved);
+  strata_end_fiber_state(&moved);
   return 0;
 }

@@ -4,6 +4,11 @@
 
 #ifdef __cplusplus
 extern "C" {
+#else
+#define CHECK(condition)               \
+  do {                                 \
+    if (!(condition)) return __LINE__; \
+  } while (0)
 #endif
 
 int CheckBlocksInC(void);
@@ -11,6 +16,14 @@ int CheckHeapsInC(void);
 int CheckLevelsInC(void);
 int CheckFramesInC(void);
 int CheckLeaksInC(int tracked);
+int CheckPurgingInC(void);
+int CheckPoolsInC(void);
+int CheckStacksInC(void);
+int CheckFibersInC(void);
+int CheckErrorsInC(int tracked);
+int CheckMessagesInC(int tracked);
+int CheckConfigInC(const char* path);
+int CheckReportsInC(const char* path, int tracked);
 
 #ifdef __cplusplus
 }

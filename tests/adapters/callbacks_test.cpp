@@ -42,6 +42,17 @@ class Callbacks : public testing::Test {
   void* user_ = strata::UserPointer(heap_);
 };
 
+TEST_F(Callbacks, AFreeMayBeGivenTheSize) {
+  void (*const bound)(void*, unsigned) = Bound::SizedFree;
+  void (*const first)(void*, void*, std::size_t) = First::SizedFree;
+  void (*const last)(void*, int, void*) = Last::SizedFree;
+  bound(Bound::AlignedAlloc(96U, 32), 96);
+  first(user_, First::Alloc(user_, 10), 10);
+  last(Last::Alloc(10, user_), 10, user_);
+  bound(nullptr, 0);
+  EXPECT_EQ(heap_.GetStats().blocks, 0U);
+}
+
 TEST_F(Callbacks, EachShapeKeepsContentsInItsAllocator) {
   void* p = First::Alloc(user_, 6);
   std::memcpy(p, "hello", 6);

@@ -33,7 +33,12 @@ class Lua : public strata_test::HostTest {
     EXPECT_EQ(lua_tointeger(lua_, -1), 20 * (2000 * 2001 / 2));
   }
 
+#if LUA_VERSION_NUM >= 505
+  lua_State* lua_ =
+      lua_newstate(strata::UserFirstCallbacks<>::Lua, strata::UserPointer(heap_), luaL_makeseed(nullptr));
+#else
   lua_State* lua_ = lua_newstate(strata::UserFirstCallbacks<>::Lua, strata::UserPointer(heap_));
+#endif
 };
 
 TEST_F(Lua, RunsAScriptOnItsOwnHeap) {

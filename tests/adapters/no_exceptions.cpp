@@ -10,7 +10,7 @@
 #include "strata/debug/leaks.hpp"
 #include "strata/runtime/config.hpp"
 
-#if defined(__cpp_exceptions) || defined(__cpp_rtti)
+#if defined(__cpp_exceptions) || defined(__GXX_RTTI) || defined(_CPPRTTI)
 #error "Build this file without exceptions and RTTI."
 #endif
 
@@ -53,9 +53,36 @@ bool UseCallbacks() {
   return owned;
 }
 
+struct Drawn {
+  virtual ~Drawn() = default;
+};
+template <std::size_t kBytes>
+struct Bulky {
+  virtual ~Bulky() = default;
+  char bytes[kBytes] = {};
+};
+template <std::size_t kBytes>
+struct Sprite : Bulky<kBytes>, Drawn {};
+
+template <std::size_t... kBytes>
+bool DeletesThroughASecondBase() {
+  strata::Heap heap;
+  (heap.Delete<Drawn>(heap.New<Sprite<kBytes>>()), ...);
+  (strata::Delete<Drawn>(heap.New<Sprite<kBytes>>()), ...);
+  return heap.GetStats().blocks == 0 && heap.Validate();
+}
+
+// In MSVC's debug builds, even an empty container has a block.
+bool ReportsAreNoLeaks() {
+  const strata::LeakReport first = strata::Shutdown();
+  return first.blocks == 0 && strata::Shutdown().blocks == 0;
+}
+
 }  // namespace
 
 int main() {
+  if (!ReportsAreNoLeaks()) return 3;
+  if (!DeletesThroughASecondBase<8, 5000, 300000>()) return 4;
   strata::Initialize({.budgets = {{"resident", kSize + kSize / 2}}});
   strata::SetErrorHandler(FreeSpare);
   strata::SetLeakExitStatus(2);

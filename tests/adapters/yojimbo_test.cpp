@@ -3,6 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+#include <string>
+
+#include "strata/core/registry.hpp"
 #include "strata/debug/leaks.hpp"
 #include "support/errors.hpp"
 #include "support/sizes.hpp"
@@ -55,7 +59,7 @@ TEST_F(Yojimbo, AChildStaysInItsBlockAndReportsYojimbosLines) {
     EXPECT_EQ(report.bytes, strata::kDebug ? 1000U : 0U);
     for (const strata::LeakSite& site : report.sites) {
       EXPECT_TRUE(site.file.ends_with("yojimbo_bit_array.h") && site.line > 0) << site.file;
-      EXPECT_EQ(site.allocator, "yojimbo_child");
+      EXPECT_TRUE(site.allocator.starts_with("yojimbo_child_")) << site.allocator;
     }
   }
   auto* p = static_cast<char*>(YOJIMBO_ALLOCATE(*child, kMiB / 2));
@@ -67,6 +71,25 @@ TEST_F(Yojimbo, AChildStaysInItsBlockAndReportsYojimbosLines) {
   YOJIMBO_FREE(*child, p);
   YOJIMBO_DELETE(parent_, Allocator, child);
   YOJIMBO_FREE(parent_, memory);
+}
+
+TEST_F(Yojimbo, ChildrenHaveNamesOfTheirOwnAndFitTheManualsBudget) {
+  constexpr std::size_t kChildren = 65;  // A full server.
+  strata::Heap heap({.budget = kChildren * (kMiB + 32 * strata_test::kKiB) + kMiB});
+  strata::YojimboAllocator parent(heap);
+  void* blocks[kChildren];
+  yojimbo::Allocator* children[kChildren];
+  for (std::size_t i = 0; i != kChildren; ++i)
+    children[i] = adapter_.CreateAllocator(parent, blocks[i] = YOJIMBO_ALLOCATE(parent, kMiB), kMiB);
+  std::set<std::string> names;
+  strata::ForEachAllocator([&names](strata::AllocatorRef each) {
+    if (each.Name().starts_with("yojimbo_child_")) names.emplace(each.Name());
+  });
+  EXPECT_EQ(names.size(), kChildren);
+  for (std::size_t i = 0; i != kChildren; ++i) {
+    YOJIMBO_DELETE(parent, Allocator, children[i]);
+    YOJIMBO_FREE(parent, blocks[i]);
+  }
 }
 
 #endif

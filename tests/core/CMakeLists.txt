@@ -1,4 +1,4 @@
-strata_add_model_test(core SOURCES error_test.cpp typed_test.cpp)
+strata_add_model_test(core SOURCES error_test.cpp message_test.cpp typed_test.cpp)
 
 # Building it shows that the file is sound but for each mistake.
 add_library(core_accepted OBJECT rejected.cpp)

@@ -74,22 +74,22 @@ TEST(Message, KeepsANameAsTextHoweverOddOrLong) {
 TEST(HandlerDeathTest, TheDefaultPrintsAndAborts) {
   strata::Heap heap({.name = "tiny", .budget = 1});
   int local = 0;
-  EXPECT_DEATH(static_cast<void>(heap.Alloc(1)), "strata: \"tiny\" is out of memory");
-  EXPECT_DEATH(static_cast<void>(strata::Alloc(SIZE_MAX)), "overflows");
-  EXPECT_DEATH(strata::Free(&local), "foreign pointer");
-  EXPECT_DEATH(strata::EndLevel(), "has no level to end");
-  EXPECT_DEATH(static_cast<void>(strata::Handle<std::string>()->size()), "empty handle");
+  EXPECT_DEATH_IF_SUPPORTED(static_cast<void>(heap.Alloc(1)), "strata: \"tiny\" is out of memory");
+  EXPECT_DEATH_IF_SUPPORTED(static_cast<void>(strata::Alloc(SIZE_MAX)), "overflows");
+  EXPECT_DEATH_IF_SUPPORTED(strata::Free(&local), "foreign pointer");
+  EXPECT_DEATH_IF_SUPPORTED(strata::EndLevel(), "has no level to end");
+  EXPECT_DEATH_IF_SUPPORTED(static_cast<void>(strata::Handle<std::string>()->size()), "empty handle");
 }
 
 TEST(HandlerDeathTest, AnAnswerThatCannotBeHonouredAborts) {
   strata::Heap heap({.budget = 1});
   {
     const WithHandler handler(Continue);
-    EXPECT_DEATH(static_cast<void>(heap.Alloc(1)), "out of memory");
+    EXPECT_DEATH_IF_SUPPORTED(static_cast<void>(heap.Alloc(1)), "out of memory");
   }
   const WithHandler handler(Retry);
-  EXPECT_DEATH(static_cast<void>(heap.Alloc(1, 3)), "power of two");
-  EXPECT_DEATH(strata::EndLevel(), "has no level to end");
+  EXPECT_DEATH_IF_SUPPORTED(static_cast<void>(heap.Alloc(1, 3)), "power of two");
+  EXPECT_DEATH_IF_SUPPORTED(strata::EndLevel(), "has no level to end");
 }
 
 TEST(HandlerDeathTest, EndingAnAllocatorThatAScopeNamesAborts) {
@@ -98,8 +98,8 @@ TEST(HandlerDeathTest, EndingAnAllocatorThatAScopeNamesAborts) {
     const strata::Scope scope(stack ? strata::AllocatorRef(level->Stack()) : strata::AllocatorRef(*level));
     level.reset();
   };
-  EXPECT_DEATH(end_under_scope(false), "\"named\" is ending while a Scope still names it");
-  EXPECT_DEATH(end_under_scope(true), "\"named\" is ending while a Scope still names it");
+  EXPECT_DEATH_IF_SUPPORTED(end_under_scope(false), "\"named\" is ending while a Scope still names it");
+  EXPECT_DEATH_IF_SUPPORTED(end_under_scope(true), "\"named\" is ending while a Scope still names it");
 }
 
 }  // namespace

@@ -5,6 +5,10 @@ strata_add_test(debugging VARIANTS debug LABELS threads
           ${bench}/trace/parser.cpp)
 target_include_directories(debugging_debug PRIVATE ${bench})
 
+# Its first include matters, and nothing in it may be inlined.
+strata_add_test(uninlined VARIANTS debug SOURCES uninlined_test.cpp)
+target_compile_options(uninlined_debug PRIVATE $<IF:$<BOOL:${MSVC}>,/Od,-O0>)
+
 # The other tests run a program and read what it prints; expect.cmake has the arguments.
 function(strata_expect name program)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "LABELS" "UNDER")
@@ -33,6 +37,8 @@ strata_expect(exit_reports_leaks exits_debug leak ${two_leaks})
 strata_expect(exit_status_for_leaks exits_debug status STATUS 23 ${two_leaks})
 strata_expect(exit_status_for_earlier_leaks exits_debug earlier STATUS 23 ONCE "strata: leaked")
 strata_expect(exit_repeats_nothing_after_shutdown exits_debug shutdown STATUS 23 ONCE "strata: leaked" "of float")
+strata_expect(exit_messages_reach_the_handler exits_debug handler STATUS 24
+  ONCE "<strata: leaked 33 bytes in 1 block:" "<strata: the budget .mispelt. names no" "strata: leaked")
 strata_expect(exit_finishes_a_trace exits_debug trace READ exits.trace ONCE "a 0 77\nf 0\n" NEVER "strata:")
 strata_expect(fast_variant_tracks_nothing exits_fast fast ONCE "leaks are not tracked" NEVER "leaked" "no leaks")
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "strata/strata.h"
 #include "strata/strata.hpp"
 
 namespace {
@@ -42,6 +43,16 @@ int main(int argc, char** argv) {
   if (way != "leak") strata::SetLeakExitStatus(23);
   std::fputs("buffered output\n", stdout);
 
+  if (way == "handler") {
+    strata_set_leak_exit_status(24);
+    strata_set_message_handler([](const char* text) {
+      void* scratch = strata::Alloc(100);
+      std::printf("<%s>", text);
+      strata::Free(scratch);
+    });
+    strata::Initialize({.budgets = {{"mispelt", 1 << 20}}});
+    g_late.leaks = true;
+  }
   if (way == "leak" || way == "status" || way == "fast") {
     static_cast<void>(strata::New<double>());
     g_late.leaks = true;

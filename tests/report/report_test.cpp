@@ -173,6 +173,24 @@ TEST_F(Report, TheTimelineStaysSmallAndKeepsASpike) {
   EXPECT_THROW(static_cast<void>(timeline["levels"].With("name", "resident")), std::out_of_range);
 }
 
+TEST_F(Report, TheTimelineShowsEachResetOfALevel) {
+  const std::uint64_t first = Data()["timeline"]["frames"].number;
+  Level zone({.name = "zone"});
+  for (const int frames : {2, 3}) {
+    for (int i = 0; i != frames; ++i) EndFrame();
+    zone.Stack().Reset();  // No level of its own.
+    zone.Reset();
+  }
+  const JsonValue timeline = Data()["timeline"];
+  std::string lives;
+  for (const JsonValue& mark : timeline["levels"].items) {
+    if (mark["name"].text != "zone") continue;
+    lives += std::to_string(mark["begin"].number - first) + "-";
+    if (mark["end"].text != "null") lives += std::to_string(mark["end"].number - first) + " ";
+  }
+  EXPECT_EQ(lives, "0-2 2-5 5-");
+}
+
 TEST_F(Report, TheTimelineKeepsOpenLevelsAndTheNewestEnded) {
   const Level open({.name = "still open"});
   for (int i = 0; i != 300; ++i) const Level room({.name = "room " + std::to_string(i)});

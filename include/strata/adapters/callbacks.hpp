@@ -43,13 +43,15 @@ template <std::integral N>
   return user != nullptr ? *static_cast<AllocatorBase*>(user) : Access::Base(Resident());
 }
 
-/// One call from a library. Inlined into the callback, so that the return address is the library's.
+/// One call from a library. A default argument is evaluated in the callback, so the return address is the
+/// library's even where nothing is inlined.
 class HostCall {
  public:
-  STRATA_DETAIL_INLINE HostCall(void* user, OnFailure on_failure, Site site = {}) noexcept
+  STRATA_DETAIL_INLINE HostCall(void* user, OnFailure on_failure, Site site = {},
+                                const void* caller = STRATA_DETAIL_DEBUG_CALLER()) noexcept
       : allocator_(FromUser(user)),
         may_fail_(on_failure == OnFailure::kReturnNull),
-        origin_(site, {}, kDebug ? STRATA_DETAIL_CALLER() : nullptr) {}
+        origin_(site, {}, caller) {}
 
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align = kDefaultAlign) const {
     return may_fail_ ? allocator_.TryAlloc(size, align, origin_) : allocator_.Alloc(size, align, origin_);
@@ -98,6 +100,11 @@ struct UserFirstCallbacks {
     return detail::HostCall(user, kOnFailure).Realloc(p, detail::ToSize(size));
   }
   static void Free(void* user, void* p) { detail::FreeForHost(user, p); }
+  /// For a library that passes the block's size, which is ignored.
+  template <std::integral N>
+  static void SizedFree(void* user, void* p, N /*size*/) {
+    detail::FreeForHost(user, p);
+  }
 
   /// Any power-of-two alignment. `AlignedRealloc` to size 0 frees and returns null. A trailing enum, such as
   /// Vulkan's allocation scope, is ignored.
@@ -143,6 +150,10 @@ struct UserLastCallbacks {
     return detail::HostCall(user, kOnFailure).Realloc(p, detail::ToSize(size));
   }
   static void Free(void* p, void* user) { detail::FreeForHost(user, p); }
+  template <std::integral N>
+  static void SizedFree(void* p, N /*size*/, void* user) {
+    detail::FreeForHost(user, p);
+  }
 };
 
 /// The calls of `UserFirstCallbacks` for a library that has no user pointer, as SDL, SQLite and Bullet have
@@ -171,6 +182,10 @@ class BoundCallbacks {
     return Call().Realloc(p, detail::ToSize(size));
   }
   static void Free(void* p) { detail::FreeForHost(User(), p); }
+  template <std::integral N>
+  static void SizedFree(void* p, N /*size*/) {
+    detail::FreeForHost(User(), p);
+  }
 
   template <std::integral N, std::integral M>
   [[nodiscard]] static void* AlignedAlloc(N size, M align) {
@@ -203,8 +218,9 @@ class BoundCallbacks {
 
  private:
   [[nodiscard]] static void* User() noexcept { return user_.load(std::memory_order_acquire); }
-  [[nodiscard]] STRATA_DETAIL_INLINE static detail::HostCall Call(Site site = {}) noexcept {
-    return {User(), kOnFailure, site};
+  [[nodiscard]] STRATA_DETAIL_INLINE static detail::HostCall Call(
+      Site site = {}, const void* caller = STRATA_DETAIL_DEBUG_CALLER()) noexcept {
+    return {User(), kOnFailure, site, caller};
   }
 
   static constinit inline std::atomic<void*> user_{nullptr};

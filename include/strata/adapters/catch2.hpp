@@ -18,9 +18,9 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include <cstdio>
 #include <string>
 
+#include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -38,7 +38,7 @@ class Catch2LeakListener final : public Catch2Listener {
   using Catch2Listener::Catch2Listener;
 
   void testRunStarting(const ::Catch::TestRunInfo& /*run*/) override {
-    if constexpr (!kDebug) std::fputs(LeakReport().ToString().c_str(), stderr);
+    if constexpr (!kDebug) PrintLines(LeakReport().ToString().c_str());
   }
 
   void sectionStarting(const ::Catch::SectionInfo& /*section*/) override {

@@ -4,10 +4,10 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdio>
 #include <string>
 #include <utility>
 
+#include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -34,7 +34,7 @@ class GtestLeakListener final : public ::testing::EmptyTestEventListener {
 class GtestLeakEnvironment final : public ::testing::Environment {
   void SetUp() override {
     if (std::exchange(added_, true)) return;
-    if constexpr (!kDebug) std::fputs(LeakReport().ToString().c_str(), stderr);
+    if constexpr (!kDebug) PrintLines(LeakReport().ToString().c_str());
     ::testing::UnitTest::GetInstance()->listeners().Append(new GtestLeakListener);
   }
 

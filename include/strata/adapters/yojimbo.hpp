@@ -4,7 +4,9 @@
 
 #include <yojimbo.h>
 
+#include <atomic>
 #include <cstddef>
+#include <cstdio>
 #include <new>
 
 #include "strata/adapters/callbacks.hpp"
@@ -79,13 +81,14 @@ class YojimboAllocator : public yojimbo::Allocator {
 };
 
 /// Derive from this in place of `yojimbo::Adapter`. Each block that yojimbo sets aside, for the server or for
-/// one client, becomes a `VariableHeap` named "yojimbo_child". One that runs out returns null, and yojimbo
-/// disconnects that client alone.
+/// one client, becomes a `VariableHeap` named "yojimbo_child_0", "yojimbo_child_1" and so on: a server
+/// makes its own first, then one for each slot. One that runs out returns null, and yojimbo disconnects that
+/// client alone.
 class YojimboAdapter : public yojimbo::Adapter {
  public:
   [[nodiscard]] yojimbo::Allocator* CreateAllocator(yojimbo::Allocator& parent, void* memory,
                                                     std::size_t bytes) override {
-    Child* child = memory != nullptr ? YOJIMBO_NEW(parent, Child, memory, bytes) : nullptr;
+    Child* child = memory != nullptr ? YOJIMBO_NEW(parent, Child, Name().text, memory, bytes) : nullptr;
     if (child != nullptr) return child;
     detail::Fault(ErrorKind::kOutOfMemory, "", {})
         .Say("yojimbo's parent allocator has no room for a block of ")
@@ -95,11 +98,18 @@ class YojimboAdapter : public yojimbo::Adapter {
   }
 
  private:
+  // Each number is given once in a process.
+  struct Name {
+    Name() noexcept { std::snprintf(text, sizeof text, "yojimbo_child_%u", next.fetch_add(1)); }
+    static constinit inline std::atomic<unsigned> next{0};
+    char text[32];
+  };
+
   // yojimbo frees a child by the address of its `yojimbo::Allocator`, so that stays the first base.
   struct Child final : YojimboAllocator {
-    Child(void* memory, std::size_t bytes)
+    Child(const char* name, void* memory, std::size_t bytes)
         : YojimboAllocator(Resident(), OnFailure::kReturnNull),
-          heap({.name = "yojimbo_child", .buffer = {static_cast<std::byte*>(memory), bytes}}) {
+          heap({.name = name, .buffer = {static_cast<std::byte*>(memory), bytes}}) {
       allocator_ = heap;
     }
     VariableHeap heap;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "strata/core/function_ref.hpp"
 #include "strata/core/thread.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -54,6 +55,11 @@ class Engine : Immovable {
   /// General engines: lengthens a live block by moving its pages, and returns where it is now. Null, with
   /// nothing changed, where that cannot be done.
   [[nodiscard]] virtual void* Relocate(void* p, std::size_t size) noexcept;
+  /// General engines: visits each live block, possibly under a lock. No other thread is using the engine.
+  virtual void VisitBlocks(BlockVisitor visit) noexcept;
+  /// The start of the live block that `p` points into. Where `Free` does nothing, or there is no such block,
+  /// it may be any address.
+  [[nodiscard]] virtual void* BlockAround(void* p) noexcept;
   /// True for a block that must be freed through its handle.
   [[nodiscard]] virtual bool HasHandle(const void* p) noexcept;
   virtual void Trim(Tidy tidy) noexcept;

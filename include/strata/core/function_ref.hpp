@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <utility>
 
 #include "strata/core/platform.hpp"
@@ -27,6 +28,9 @@ class FunctionRef<Result(Args...)> {
   const void* function_;
   Result (*call_)(const void*, Args...);
 };
+
+/// Gets a block and its usable size.
+using BlockVisitor = FunctionRef<void(void*, std::size_t)>;
 
 }  // namespace detail
 STRATA_DETAIL_END

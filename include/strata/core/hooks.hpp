@@ -61,6 +61,10 @@ void Inherit(AllocatorBase& allocator, const void* from, const void* to) noexcep
 /// Reports what `p` is, given that it is no live block of `allocator`, which may be null.
 void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site);
 
+/// As the engine's two of these names, for the user's blocks.
+void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit) noexcept;
+[[nodiscard]] void* BlockAround(AllocatorBase& allocator, void* p) noexcept;
+
 /// Before every block goes: checks them and reports leaks. May run the error handler.
 void Inspect(AllocatorBase& allocator, Ending ending);
 /// Poisons and forgets every block.
@@ -93,6 +97,7 @@ void LeaveEngine() noexcept;
 /// Pages were handed to an allocator, which closes them to the user, or to anyone else, which opens them.
 void PagesTaken(void* memory, std::size_t bytes, bool open) noexcept;
 void FrameEnded() noexcept;
+void WasReset(const AllocatorBase& allocator) noexcept;
 [[nodiscard]] LeakReport Shutdown();
 
 /// Around `fork`.

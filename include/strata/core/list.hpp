@@ -49,7 +49,7 @@ class List {
 };
 
 /// A free block, linked through its first word. The attribute lets it overlay the user's former object.
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
 struct __attribute__((may_alias)) FreeNode {
 #else
 struct FreeNode {

@@ -1,6 +1,8 @@
 // The variant's namespace and the few compiler spellings that differ.
 #pragma once
 
+#include <cstdint>  // Also says which C library this is.
+
 // Each variant has a namespace of its own, so that mixed object files do not link.
 #if defined(STRATA_DEBUG) && STRATA_DEBUG
 #define STRATA_DETAIL_VARIANT debug_variant
@@ -27,7 +29,12 @@
 #if defined(__GNUC__)
 #define STRATA_DETAIL_INLINE __attribute__((always_inline)) inline
 #define STRATA_DETAIL_NOINLINE __attribute__((noinline))
+#if defined(__wasm__)
+// Emscripten would parse a JavaScript stack trace for each call, and abort without a linker option.
+#define STRATA_DETAIL_CALLER() nullptr
+#else
 #define STRATA_DETAIL_CALLER() __builtin_return_address(0)
+#endif
 #else
 #include <intrin.h>
 #define STRATA_DETAIL_INLINE __forceinline
@@ -35,16 +42,28 @@
 #define STRATA_DETAIL_CALLER() _ReturnAddress()
 #endif
 
-#if defined(__MINGW32__)
+// A function that takes its caller's address for a site is kept out of line in the debug variant, and is
+// inlined in the fast one. It cannot count on inlining for that address: MSVC's /Ob0 inlines nothing.
+#if STRATA_DETAIL_DEBUG
+#define STRATA_DETAIL_KNOWS_CALLER STRATA_DETAIL_NOINLINE
+#define STRATA_DETAIL_DEBUG_CALLER() STRATA_DETAIL_CALLER()
+#else
+#define STRATA_DETAIL_KNOWS_CALLER STRATA_DETAIL_INLINE
+#define STRATA_DETAIL_DEBUG_CALLER() nullptr
+#endif
+
+#if defined(__MINGW32__) && !defined(__clang__)
 #define STRATA_DETAIL_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
-#elif defined(__GNUC__)
+#elif defined(__GNUC__) || defined(__clang__)
 #define STRATA_DETAIL_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #else
 #define STRATA_DETAIL_PRINTF(text, first)
 #endif
 
 // Marks the variables that inline code reads. A DLL exports its functions without a mark.
-#if defined(_WIN32) && defined(STRATA_SHARED) && !defined(STRATA_DETAIL_BUILDING)
+#if defined(_WIN32) && defined(STRATA_SHARED) && defined(STRATA_DETAIL_BUILDING)
+#define STRATA_DETAIL_DATA __declspec(dllexport)
+#elif defined(_WIN32) && defined(STRATA_SHARED)
 #define STRATA_DETAIL_DATA __declspec(dllimport)
 #elif defined(_WIN32)
 #define STRATA_DETAIL_DATA
@@ -52,7 +71,8 @@
 #define STRATA_DETAIL_DATA __attribute__((visibility("default")))
 #endif
 
-#if defined(__ELF__) && !defined(STRATA_DYNAMIC_TLS)
+// Only glibc keeps room for this model in a library that `dlopen` loads. Android and musl refuse one.
+#if defined(__GLIBC__) && !defined(STRATA_DYNAMIC_TLS)
 #define STRATA_DETAIL_TLS_MODEL __attribute__((tls_model("initial-exec")))
 #else
 #define STRATA_DETAIL_TLS_MODEL

@@ -63,15 +63,21 @@ template <class T = void>
 
 /// Safe on any address.
 STRATA_DETAIL_INLINE void Prefetch([[maybe_unused]] std::uintptr_t address) noexcept {
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(Pointer(address));
+#elif defined(_M_ARM64) || defined(_M_ARM64EC)
+  __prefetch(Pointer(address));
+#elif defined(_M_X64) || defined(_M_IX86)
+  _mm_prefetch(Pointer<char>(address), _MM_HINT_T0);
 #endif
 }
 
 /// Lets the compiler drop the caller's test for null.
 [[nodiscard]] STRATA_DETAIL_INLINE void* NotNull(void* p) noexcept {
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
   if (p == nullptr) __builtin_unreachable();
+#else
+  __assume(p != nullptr);
 #endif
   return p;
 }

@@ -97,8 +97,12 @@ struct ThreadState {
     return count >= kMissesPerHousekeeping;
   }
 
+  /// Makes `innermost` and the nodes around it this thread's scopes. Returns those that it had.
+  ScopeNode* ExchangeScopes(ScopeNode* innermost) noexcept;
+
   std::atomic<bool> busy{false};
   Relaxed<bool> receives_frees;  ///< Other threads have freed its blocks.
+  std::atomic<bool> printing{false};  ///< The message handler is running.
   ThreadCache* current;  ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
   ScopeNode* scope = nullptr;
   unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
@@ -119,8 +123,17 @@ extern STRATA_DETAIL_DATA ThreadState g_no_thread;
 [[nodiscard]] ThreadState* ThisThread() noexcept;
 #else
 extern STRATA_DETAIL_DATA constinit thread_local ThreadState* g_this_thread STRATA_DETAIL_TLS_MODEL;
+#if defined(STRATA_FIBER_SAFE)
+/// Never null. A compiler may keep a thread-local variable's address across a fiber switch, or the result of
+/// a function that it can see has no effects. The empty statement is such an effect.
+[[nodiscard]] STRATA_DETAIL_NOINLINE inline ThreadState* ThisThread() noexcept {
+  __asm__ volatile("" ::: "memory");
+  return g_this_thread;
+}
+#else
 /// Never null.
 [[nodiscard]] STRATA_DETAIL_INLINE ThreadState* ThisThread() noexcept { return g_this_thread; }
+#endif
 #endif
 
 /// This thread's own state, made on first use. Null if there is no memory for it.

@@ -91,6 +91,22 @@ template <Storable T, Source S>
   return {first, count};
 }
 
+/// The start of the block that `p` points into. A null `allocator` is "whichever owns it". For what is no
+/// live block, it gives something that `Free` will refuse or ignore as it would `p`.
+[[nodiscard]] void* BlockAround(AllocatorBase* allocator, void* p);
+
+/// The object that `base` is part of.
+template <Storable T>
+[[nodiscard]] STRATA_DETAIL_INLINE void* WholeObject([[maybe_unused]] AllocatorBase* allocator, T* base) {
+#if defined(_MSC_VER) && !defined(_CPPRTTI)
+  // Microsoft's ABI keeps the offset with the type information, which /GR- leaves out.
+  return BlockAround(allocator, Untyped(base));
+#else
+  // Any other keeps it in the vtable, so this needs no RTTI.
+  return dynamic_cast<void*>(const_cast<std::remove_cv_t<T>*>(base));
+#endif
+}
+
 template <Storable T, Source S>
 STRATA_DETAIL_INLINE void DeleteIn(S source, T* object, Site site) {
   if (object == nullptr) return;
@@ -98,9 +114,8 @@ STRATA_DETAIL_INLINE void DeleteIn(S source, T* object, Site site) {
   if constexpr (kDebug) {
     if (!hooks::MayDelete(source.Checker(), memory, std::is_polymorphic_v<T>, site)) return;
   }
-  // This cast reads an offset from the vtable, and works without RTTI.
-  if constexpr (std::is_polymorphic_v<T>)
-    memory = dynamic_cast<void*>(const_cast<std::remove_cv_t<T>*>(object));
+  if constexpr (std::is_polymorphic_v<T> && !std::is_final_v<T>)
+    memory = WholeObject(source.Checker(), object);
   object->~T();
   source.Give(memory, site);
 }

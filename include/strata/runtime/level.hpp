@@ -40,7 +40,8 @@ void EndLevel(Site site = Here());
 [[nodiscard]] AllocatorRef Current() noexcept;
 
 /// Sends this thread's `Alloc` to a level or any other allocator for as long as it lives. It must end on
-/// the thread that made it, so it never spans a fiber switch. An allocator with a `.buffer` is an error.
+/// the thread that made it, and must not span a fiber switch, unless a `FiberState` carries it along. An
+/// allocator with a `.buffer` is an error.
 class [[nodiscard]] Scope : detail::Immovable {
  public:
   explicit Scope(AllocatorRef allocator, Site site = Here());
@@ -48,6 +49,7 @@ class [[nodiscard]] Scope : detail::Immovable {
 
  private:
   detail::ScopeNode node_;
+  Site site_;
 };
 
 STRATA_DETAIL_END

@@ -95,6 +95,12 @@ class BucketCore : Immovable {
     return table_ + ((Address(p) - table_base_) >> table_shift_);
   }
 
+  /// Really frees the recent blocks. False if there were none.
+  bool FlushRecent() noexcept;
+  /// In a buffer, as the engine's `VisitBlocks`, after `FlushRecent`, and its `BlockAround`.
+  void VisitBuffer(BlockVisitor visit) noexcept;
+  [[nodiscard]] void* FindInBuffer(void* p) noexcept;
+
   /// Releases empty buckets and the whole pages inside free blocks. Leaves no bucket current.
   void Trim() noexcept;
   /// The same within an allowance, largest holes first, and without those of less than two pages. True once
@@ -126,7 +132,6 @@ class BucketCore : Immovable {
   void SetCurrent(std::size_t size_class, Page* page) noexcept;
   [[nodiscard]] void* TakeFrom(Page* current) noexcept;
   [[nodiscard]] void* Activate(Page* page, std::size_t size_class) noexcept;
-  bool FlushRecent() noexcept;
   [[nodiscard]] void* Carve(Page* page) noexcept;
   [[nodiscard]] Page* PopTight(std::size_t size_class) noexcept;
   void Relist(Page* page) noexcept;

@@ -51,6 +51,7 @@ class FixedEngine final : public Engine {
 
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
   [[nodiscard]] bool Validate() noexcept override;
@@ -76,6 +77,7 @@ class FixedEngine final : public Engine {
 
   [[nodiscard]] bool Grow() noexcept;
   void Restart() noexcept;
+  [[nodiscard]] std::uintptr_t FirstBlockBefore(const void* p) const noexcept;
   [[nodiscard]] bool IsBlock(const void* p) const noexcept;
 
   /// Under `Locked` the free list is the second, and `span_` and `scattered_` stay 0, so the inline paths

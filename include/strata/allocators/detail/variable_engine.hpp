@@ -28,6 +28,8 @@ class VariableEngine final : public Engine {
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
   [[nodiscard]] void* Relocate(void* p, std::size_t size) noexcept override;
+  void VisitBlocks(BlockVisitor visit) noexcept override;
+  [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
   [[nodiscard]] bool Validate() noexcept override;

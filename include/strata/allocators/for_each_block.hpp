@@ -1,0 +1,27 @@
+// Visiting the live blocks of an allocator.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "strata/core/allocator_api.hpp"
+#include "strata/core/function_ref.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit, Site site);
+
+}  // namespace detail
+
+/// Calls `visitor(void* block, size_t usable_size)` for each live block of a general allocator, lowest first,
+/// with no lock held. Any other allocator is an error; a level's stack is left out. The visitor may allocate,
+/// and may free the blocks that it has been given. O(n log n). No other thread may be using the allocator.
+template <std::invocable<void*, std::size_t> Visitor>
+void ForEachBlock(AllocatorRef allocator, Visitor&& visitor, Site site = Here()) {
+  detail::VisitBlocks(
+      detail::Access::Base(allocator),
+      [&](void* block, std::size_t size) { static_cast<void>(visitor(block, size)); }, site);
+}
+
+STRATA_DETAIL_END

@@ -1,0 +1,45 @@
+// What the files of the C API share. A `strata_allocator` is an `AllocatorBase`.
+#pragma once
+
+#include <string_view>
+
+#include "strata/core/allocator_api.hpp"
+#include "strata/core/file_result.hpp"
+#include "strata/strata.h"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+[[nodiscard]] inline strata_allocator* ToC(AllocatorRef allocator) noexcept {
+  return reinterpret_cast<strata_allocator*>(&Access::Base(allocator));
+}
+
+[[nodiscard]] inline AllocatorBase& BaseOf(strata_allocator* allocator) noexcept {
+  return *reinterpret_cast<AllocatorBase*>(allocator);
+}
+
+[[nodiscard]] inline AllocatorRef RefOf(strata_allocator* allocator) noexcept {
+  return AllocatorRef(BaseOf(allocator));
+}
+
+/// Null is the empty text.
+[[nodiscard]] inline std::string_view TextOf(const char* text) noexcept {
+  return text != nullptr ? text : "";
+}
+
+/// A message that is too long loses its middle, since it starts with the file and ends with what to do.
+[[nodiscard]] strata_file_result ToC(const FileResult& result) noexcept;
+
+/// False after an error.
+[[nodiscard]] inline bool IsGiven(const void* argument, const char* what, const char* function, Site site) {
+  if (argument != nullptr) return true;
+  Fault(ErrorKind::kInvalidArgument, "", site)
+      .Say("%s", function)
+      .SaySite()
+      .Say(" was given a null %s. Pass a valid one.", what)
+      .Report();
+  return false;
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

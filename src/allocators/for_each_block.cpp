@@ -1,0 +1,78 @@
+// A visitor may free, so blocks are first listed and then visited. With too little memory for the whole list,
+// each pass lists the lowest blocks that are still to come.
+#include "strata/allocators/for_each_block.hpp"
+
+#include <algorithm>
+
+#include "core/system.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+constexpr std::size_t kBlocksOnTheStack = 256;
+
+struct Found {
+  [[nodiscard]] bool operator<(const Found& other) const noexcept { return address < other.address; }
+  std::uintptr_t address;
+  std::size_t size;
+};
+
+// Fills `room` with the lowest blocks above `after`, in order, and returns the part that it used.
+std::span<Found> ListBlocks(AllocatorBase& allocator, std::uintptr_t after, std::span<Found> room,
+                            Site site) {
+  std::size_t count = 0;
+  const auto note = [&](void* block, std::size_t size) {
+    const Found found{Address(block), size};
+    if (found.address <= after) return;
+    if (count != room.size()) {
+      room[count++] = found;
+      if (count == room.size()) std::make_heap(room.begin(), room.end());
+    } else if (found < room.front()) {
+      std::pop_heap(room.begin(), room.end());
+      room.back() = found;
+      std::push_heap(room.begin(), room.end());
+    }
+  };
+  {
+    const AllocatorLock lock(allocator, site);
+    if constexpr (kDebug) {
+      hooks::VisitBlocks(allocator, note);
+    } else {
+      allocator.engine->VisitBlocks(note);
+    }
+  }
+  std::sort(room.data(), room.data() + count);
+  return room.first(count);
+}
+
+}  // namespace
+
+void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit, Site site) {
+  if (!allocator.traits.general) {
+    Fault(ErrorKind::kInvalidCall, allocator.name, site)
+        .Say("ForEachBlock")
+        .SaySite()
+        .Say(" was given \"%s\", a %s, which keeps no sizes. ", allocator.name, allocator.traits.kind)
+        .Say("Take such blocks from a Heap, VariableHeap, FreeListAllocator or BucketAllocator.")
+        .Report();
+    return;
+  }
+  Found on_the_stack[kBlocksOnTheStack];
+  std::span<Found> room = on_the_stack;
+  // One more than there are, so that a list that is not full is known to be the last.
+  for (std::size_t wanted = allocator.GetStats().blocks + 1; wanted > room.size(); wanted /= 4) {
+    if (void* memory = AllocBookkeeping(wanted * sizeof(Found))) room = {static_cast<Found*>(memory), wanted};
+  }
+  const Undo release([&] {
+    if (room.data() != on_the_stack) FreeBookkeeping(room.data(), room.size_bytes());
+  });
+  for (std::uintptr_t after = 0;; after = room.back().address) {
+    const std::span<Found> blocks = ListBlocks(allocator, after, room, site);
+    for (const Found& found : blocks) visit(Pointer(found.address), found.size);
+    if (blocks.size() != room.size()) return;
+  }
+}
+
+}  // namespace detail
+STRATA_DETAIL_END
