@@ -4,6 +4,7 @@ project(outside LANGUAGES CXX)
 enable_testing()
 
 set(VARIANTS strata debug CACHE STRING "The variants to try")
+set(build_type "${CMAKE_BUILD_TYPE}")
 
 if(GIT_URL)
   include(FetchContent)
@@ -15,7 +16,7 @@ else()
   find_package(strata 0.1 REQUIRED)
 endif()
 
-if(TARGET strata-game OR TARGET strata-bench OR TARGET test_support OR CMAKE_BUILD_TYPE)
+if(TARGET strata-game OR TARGET strata-bench OR TARGET test_support OR NOT CMAKE_BUILD_TYPE STREQUAL build_type)
   message(FATAL_ERROR "Strata brought more than its libraries, or chose the build type")
 endif()
 
