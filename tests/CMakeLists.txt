@@ -32,11 +32,11 @@ check_cxx_source_compiles("
   #include <cstdlib>
   void* operator new(std::size_t size) { return std::malloc(size); }
   int main() {}" strata_can_replace_new)
-# On Windows a replacement does not reach DLLs, so the C++ runtime and Strata must both be linked statically.
-if(WIN32 AND (BUILD_SHARED_LIBS OR NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)"))
+# On Windows a replacement does not reach DLLs, so Strata must be linked statically, and with MinGW its C++ runtime too.
+if(WIN32 AND (BUILD_SHARED_LIBS OR (MINGW AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")))
   set(strata_can_replace_new OFF)
 endif()
 
-foreach(folder model core pages allocators runtime debug report adapters scenarios stress windows fuzz)
+foreach(folder model core pages allocators runtime debug report adapters scenarios stress windows platforms fuzz)
   add_subdirectory(${folder})
 endforeach()
