@@ -222,6 +222,13 @@ typedef struct strata_named_size {
   size_t bytes;
 } strata_named_size;
 
+/** When to ask Linux for transparent huge pages: while the program grows in bulk, never, or always. */
+typedef enum strata_huge_pages {
+  STRATA_HUGE_PAGES_AUTO,
+  STRATA_HUGE_PAGES_NEVER,
+  STRATA_HUGE_PAGES_ALWAYS
+} strata_huge_pages;
+
 /** Start from `= {0}`, which is the default configuration. */
 typedef struct strata_config {
   size_t total_budget;              /**< A cap on the committed pages of all allocators together. */
@@ -233,6 +240,7 @@ typedef struct strata_config {
   size_t compact_bytes_per_frame; /**< For the handles of C++ code. 0 is the default of 256 KiB. */
   void* memory; /**< If given, the whole library lives in it until exit. Too late once a page is taken. */
   size_t memory_size;
+  int huge_pages;     /**< A `strata_huge_pages`. */
   size_t reserved[8]; /**< Must be zero. */
 } strata_config;
 

@@ -31,6 +31,9 @@ static_assert(STRATA_ERROR_PINNED == static_cast<int>(ErrorKind::kPinned));
 static_assert(STRATA_ACTION_ABORT == static_cast<int>(ErrorAction::kAbort));
 static_assert(STRATA_ACTION_RETRY == static_cast<int>(ErrorAction::kRetry));
 static_assert(STRATA_ACTION_CONTINUE == static_cast<int>(ErrorAction::kContinue));
+static_assert(STRATA_HUGE_PAGES_AUTO == static_cast<int>(strata::HugePages::kAuto));
+static_assert(STRATA_HUGE_PAGES_NEVER == static_cast<int>(strata::HugePages::kNever));
+static_assert(STRATA_HUGE_PAGES_ALWAYS == static_cast<int>(strata::HugePages::kAlways));
 
 // Each language sees the other's handler as one function of its own kind, which passes the error on.
 constinit std::atomic<strata_error_handler> g_c_handler{nullptr};
@@ -71,6 +74,8 @@ const char* FaultIn(const strata_config& config) noexcept {
     return "has a `memory_size` but null `memory`. Give both or neither.";
   if (config.memory != nullptr && config.memory_size == 0)
     return "has `memory` but no `memory_size`. Give both or neither.";
+  if (config.huge_pages < STRATA_HUGE_PAGES_AUTO || config.huge_pages > STRATA_HUGE_PAGES_ALWAYS)
+    return "has an unknown `huge_pages`. Give STRATA_HUGE_PAGES_AUTO, _NEVER or _ALWAYS.";
   return nullptr;
 }
 
@@ -104,7 +109,8 @@ strata_file_result strata_initialize(const strata_config* given) {
     return ToC(strata::FileResult{std::string("the strata_config ") + fault});
   }
   strata::Config config{.total_budget = from.total_budget,
-                        .memory = {static_cast<std::byte*>(from.memory), from.memory_size}};
+                        .memory = {static_cast<std::byte*>(from.memory), from.memory_size},
+                        .huge_pages = static_cast<strata::HugePages>(from.huge_pages)};
   Append(config.budgets, from.budgets, from.budget_count);
   Append(config.resident_needs, from.resident_needs, from.resident_need_count);
   if (from.compact_bytes_per_frame != 0) config.compact_bytes_per_frame = from.compact_bytes_per_frame;

@@ -23,12 +23,14 @@ void* FindInSpan(std::uintptr_t begin, void* p) noexcept {
   return block->IsEnd() || block->Has(Block::kFree) || Address(p) < Address(block) ? p : block;
 }
 
-void VisitBucket(const Page& bucket, std::uintptr_t memory, BlockVisitor visit) noexcept {
+void VisitBucket(const Page& page, std::uintptr_t memory, BlockVisitor visit) noexcept {
   std::bitset<kPageSize / 16> is_free;
-  for (const FreeNode* node = bucket.free; node != nullptr; node = node->next)
-    is_free[(Address(node) - memory) / 16] = true;
-  const std::size_t size = bucket.block_size.Get();
-  for (std::size_t offset = 0; offset != bucket.carved; offset += size) {
+  for (const FreeNode* node :
+       {page.free, bucket::HeadOf(page.remote.load(std::memory_order_acquire), memory)}) {
+    for (; node != nullptr; node = node->next) is_free[(Address(node) - memory) / 16] = true;
+  }
+  const std::size_t size = page.BlockSize();
+  for (std::size_t offset = 0; offset != page.carved; offset += size) {
     if (!is_free[offset / 16]) visit(Pointer(memory + offset), size);
   }
 }
@@ -37,7 +39,7 @@ void* FindAmongEqual(std::uintptr_t first, std::size_t stride, void* p) noexcept
   return Address(p) >= first ? Pointer(Address(p) - (Address(p) - first) % stride) : p;
 }
 
-// No engine keeps freed blocks back, or has frees waiting.
+// The engine has no recent blocks, and no frees wait in an inbox.
 void VisitPages(const Account& account, BlockVisitor visit) noexcept {
   VisitRuns(account, [visit](Page& run) {
     if (run.kind.Get() == PageKind::kBucket) VisitBucket(run, MemoryOf(&run), visit);
@@ -49,7 +51,7 @@ void VisitPages(const Account& account, BlockVisitor visit) noexcept {
 // `p` lies in a general engine's pages. Only the first page of a huge block is marked.
 void* FindInPages(void* p) noexcept {
   Page* page = FindPage(p);
-  if (page->kind.Get() == PageKind::kBucket) return FindAmongEqual(MemoryOf(page), page->block_size.Get(), p);
+  if (page->kind.Get() == PageKind::kBucket) return FindAmongEqual(MemoryOf(page), page->BlockSize(), p);
   if (page->kind.Get() == PageKind::kChunk) return FindInSpan(MemoryOf(page->Run()), p);
   while (page->kind.Get() != PageKind::kHuge) --page;
   return Pointer(MemoryOf(page));
@@ -85,8 +87,7 @@ void BucketCore::VisitBuffer(BlockVisitor visit) noexcept {
 
 void* BucketCore::FindInBuffer(void* p) noexcept {
   const Page* page = BufferPage(p);
-  if (page->kind.Get() == PageKind::kBucket)
-    return FindAmongEqual(BucketMemory(page), page->block_size.Get(), p);
+  if (page->kind.Get() == PageKind::kBucket) return FindAmongEqual(BucketMemory(page), page->BlockSize(), p);
   return variable_.BufferEnd() != 0 ? FindInSpan(variable_.BufferBegin(), p) : p;
 }
 
@@ -99,26 +100,36 @@ void* BucketEngine::BlockAround(void* p) noexcept {
   return owner_.HasBuffer() ? core_.FindInBuffer(p) : FindInPages(p);
 }
 
+// As in `Clear`, the lock is enough. One inbox may forward to another, so all are emptied twice.
 void HeapEngine::VisitBlocks(BlockVisitor visit) noexcept {
   const Hold hold(caches_.lock);
   for (int round = 0; round != 2; ++round) {
     caches_.Visit([](ThreadCache& each) {
-      static_cast<HeapCache&>(each).ReadMail(SIZE_MAX);
-      static_cast<HeapCache&>(each).core.FlushRecent();
+      auto& cache = static_cast<HeapCache&>(each);
+      const Hold hold_cache(cache.lock);
+      Allowance all = Allowance::Unlimited();
+      cache.EmptyInbox(all);
+      cache.core.FlushRecent();
     });
   }
   VisitPages(owner_.account, visit);
 }
 
+// Walking a chunk needs its cache's variable heap to hold still.
 void* HeapEngine::BlockAround(void* p) noexcept {
   const Page* page = FindPage(p);
   if (page->kind.Get() != PageKind::kChunk) return FindInPages(p);
-  {
-    const Busy busy(ThisThread());
-    if (busy.MayUse(page->cache.Get())) return FindInPages(p);
+  auto& cache = static_cast<HeapCache&>(*page->cache.Get());
+  if (cache.sharing.load(std::memory_order_acquire) == ThreadCache::Sharing::kShared) {
+    const Hold hold(cache.lock);
+    return FindInPages(p);
+  }
+  if (const Busy busy(ThisThread()); busy.MayUse(&cache)) {
+    const HeapCache::OwnerLock hold(cache);
+    return FindInPages(p);
   }
   Freeze();
-  void* block = CacheList::IsPaused(*page->cache.Get()) ? FindInPages(p) : p;
+  void* block = CacheList::IsPaused(cache) ? FindInPages(p) : p;
   Thaw();
   return block;
 }

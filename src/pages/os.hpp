@@ -53,6 +53,17 @@ inline constexpr bool kDiscardDecommits = true;
 inline constexpr bool kDiscardDecommits = false;
 #endif
 
+/// Whether memory is one array that grows at its end, as in WebAssembly. Nothing can be reserved or given
+/// back there, so `Extend` takes the place of the calls on ranges.
+#if defined(__EMSCRIPTEN__)
+inline constexpr bool kLinearMemory = true;
+#else
+inline constexpr bool kLinearMemory = false;
+#endif
+/// Takes `bytes` from the end of a linear memory, after padding to `align`. Returns where they start, which
+/// is aligned unless another thread's malloc came in between, or 0. It may be called under the page lock.
+[[nodiscard]] std::uintptr_t Extend(std::size_t bytes, std::size_t align) noexcept;
+
 [[nodiscard]] std::size_t PageSize() noexcept;
 /// The most address space that the process may have.
 [[nodiscard]] std::uint64_t AddressSpaceLimit() noexcept;

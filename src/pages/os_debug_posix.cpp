@@ -201,10 +201,12 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
   if (dladdr(Pointer(address), &module) != 0)
     found({module.dli_fname, {}}, address - Address(module.dli_fbase));
 }
-
-int HoldModuleFile(Module /*module*/) noexcept { return -1; }
 #else
 void FindModule(std::uintptr_t /*address*/, FunctionRef<void(Module, std::uintptr_t)> /*found*/) noexcept {}
+#endif
+
+#if !defined(__linux__)
+bool IsProgramConstant(const void* /*p*/) noexcept { return false; }
 
 int HoldModuleFile(Module /*module*/) noexcept { return -1; }
 #endif

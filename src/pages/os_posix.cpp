@@ -16,6 +16,8 @@
 #endif
 #if defined(__ANDROID__)
 #include <android/api-level.h>
+#elif defined(__EMSCRIPTEN__)
+#include <emscripten/heap.h>
 #elif defined(__APPLE__)
 #include <mach-o/loader.h>
 #include <mach/mach.h>
@@ -109,10 +111,24 @@ void SleepBriefly() noexcept {
 
 std::size_t PageSize() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
+#if defined(__EMSCRIPTEN__)
+std::uint64_t AddressSpaceLimit() noexcept { return emscripten_get_heap_max(); }
+
+// The limit is checked first, since `sbrk` aborts where the memory may not grow.
+std::uintptr_t Extend(std::size_t bytes, std::size_t align) noexcept {
+  const KeepErrno keep;
+  const std::uintptr_t end = Address(sbrk(0));
+  const std::size_t padding = (0 - end) & (align - 1);
+  if (bytes > kMaxSize - align || padding + bytes > Excess(emscripten_get_heap_max(), end)) return 0;
+  const std::uintptr_t start = Address(sbrk(static_cast<std::intptr_t>(padding + bytes)));
+  return start != UINTPTR_MAX ? start + padding : 0;
+}
+#else
 std::uint64_t AddressSpaceLimit() noexcept {
   rlimit limit{};
   return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : UINT64_MAX;
 }
+#endif
 
 // No MAP_NORESERVE: without it, the kernel's overcommit policy gets its say in `Commit`.
 std::uintptr_t Reserve(std::size_t bytes) noexcept {

@@ -99,6 +99,21 @@ void UseLinkedMemory() noexcept {
     static_cast<void>(UseBlock(block, true));
 }
 
+// In a linear memory the top may have to jump over what malloc has taken meanwhile. Those pages are never
+// free.
+bool Grow(Region& region, std::size_t pages) noexcept {
+  if constexpr (os::kLinearMemory) {
+    const std::size_t end = region.usable.load();
+    const std::size_t first = region.Extend(pages);
+    if (first == Bitmap::kNone || first == end) return first == end;
+    if (const std::size_t top = std::exchange(region.top, first); top != end)
+      g_free.Add(region.table + top, end - top);
+    return true;
+  } else {
+    return region.Grow(pages);
+  }
+}
+
 // From a free run that is quick to find, else from the top of a region. Sets `no_room` if there is neither.
 Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
   for (;;) {
@@ -110,7 +125,7 @@ Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
     const std::size_t from = AlignedTop(*region, request.align);
     if (from + request.pages <= region->usable.load()) return Claim(*region, nullptr, from, request);
     if (request.unprepared != nullptr) return Defer(request);
-    if (!region->Grow(from + request.pages)) return {};
+    if (!Grow(*region, from + request.pages)) return {};
   }
 }
 
@@ -163,7 +178,7 @@ Taken TakeAt(Region& region, Page* first, const Request& request) noexcept {
   const std::size_t to = from + request.pages;
   if (from == region.top && to <= region.capacity && to > region.usable.load()) {
     if (request.unprepared != nullptr) return Defer(request);
-    if (!region.Grow(to)) return {};
+    if (!Grow(region, to)) return {};
   }
   if (from == region.top) return to <= region.usable.load() ? Claim(region, nullptr, from, request) : Taken{};
   if (!g_free.Tags(first) || first->pages < request.pages) return {};

@@ -138,7 +138,7 @@ Region* TryReserve(std::size_t capacity, std::size_t usable) noexcept {
   return nullptr;
 }
 
-Region* ReserveRegion(std::size_t least) noexcept {
+[[maybe_unused]] Region* ReserveRegion(std::size_t least) noexcept {
   const PagesUnlocked unlocked;
   for (std::size_t capacity = PreferredPages();; capacity /= 4) {
     if (Region* region = TryReserve(Max(AlignDown(capacity, kGrowthPages), least), least)) return region;
@@ -146,7 +146,40 @@ Region* ReserveRegion(std::size_t least) noexcept {
   }
 }
 
+#if defined(__EMSCRIPTEN__)
+// The one region covers all that the memory can grow to, so `Free` finds every block inline. Only its table
+// is taken now.
+Region* CoverLinearMemory() noexcept {
+  const auto limit = static_cast<std::size_t>(os::AddressSpaceLimit());
+  const std::size_t most = Min(limit >> kPageShift, kMaxRegionPages);
+  const std::size_t bytes = HeaderBytes(most, false) + (most + 1) * sizeof(Page);
+  const std::uintptr_t memory = Regions().empty() ? os::Extend(bytes, alignof(Page)) : 0;
+  if (memory == 0) return nullptr;
+  const std::uintptr_t header = AlignUp(memory, alignof(Page));
+  const std::uintptr_t base = AlignUp(memory + bytes, kPageSize);
+  std::memset(Pointer(header), 0, HeaderBytes(most, false));
+  return Lay(header, base, Min(Excess(limit, base) >> kPageShift, most), false);
+}
+#endif
+
 }  // namespace
+
+#if defined(__EMSCRIPTEN__)
+std::size_t Region::Extend(std::size_t pages) noexcept {
+  constexpr std::size_t kLeastStep = PagesFor(256 * kKiB);
+  const std::size_t from = usable.load(std::memory_order_relaxed);
+  for (const std::size_t step : {Max(pages - from, kLeastStep), pages - from}) {
+    const std::uintptr_t memory = os::Extend(step << kPageShift, kPageSize);
+    if (memory == 0) continue;
+    const std::size_t to = Min(((memory - base.Get()) >> kPageShift) + step, capacity);
+    std::memset(static_cast<void*>(table + from), 0, (to - from) * sizeof(Page));
+    usable.store(to, std::memory_order_release);
+    g_page_map.size.store(to << kPageShift, std::memory_order_release);
+    return Min(PagesFor(memory - base.Get()), to);
+  }
+  return Bitmap::kNone;
+}
+#endif
 
 bool Region::Grow(std::size_t pages) noexcept {
   const std::size_t from = usable.load(std::memory_order_relaxed);
@@ -173,7 +206,11 @@ Region* AddRegion(std::size_t pages) noexcept {
   std::size_t number = 0;
   while (number != kMaxRegions && g_regions[number].load() != nullptr) ++number;
   if (UsesBlock() || number == kMaxRegions || pages > kMaxRegionPages) return nullptr;
+#if defined(__EMSCRIPTEN__)
+  Region* region = CoverLinearMemory();
+#else
   Region* region = ReserveRegion(AlignUp(pages, kGrowthPages));
+#endif
   if (region != nullptr) Publish(*region, number);
   return region;
 }

@@ -24,6 +24,9 @@ struct Region {
 
   /// Makes the first `pages` pages and their descriptors usable. False if the OS refuses.
   [[nodiscard]] bool Grow(std::size_t pages) noexcept;
+  /// In a linear memory, in place of `Grow`: adds the pages that are missing, or more. Returns the first of
+  /// them, or `Bitmap::kNone`. Any pages between the old end and that one are malloc's.
+  [[nodiscard]] std::size_t Extend(std::size_t pages) noexcept;
 
   Relaxed<std::uintptr_t> base;
   Page* table = nullptr;
@@ -33,7 +36,7 @@ struct Region {
   std::atomic<std::size_t> usable{0};  ///< Stored with release, after the descriptors can be read.
   std::size_t top = 0;                 ///< From here on, no page is part of a run.
   std::size_t granule = 1;             ///< Pages in an OS page.
-  Group* groups = nullptr;             ///< Null in the caller's block.
+  Group* groups = nullptr;             ///< Null in the caller's block and in a linear memory.
   Bitmap with_idle;                    ///< The groups that may have idle pages.
   Bitmap free;                         ///< The first pages of the store's free runs.
   Bitmap huge;                         ///< The first pages of huge blocks.

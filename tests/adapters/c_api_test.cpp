@@ -99,7 +99,7 @@ TEST(CApi, ABadConfigurationSaysWhatToDo) {
   };
   const strata_named_size nameless{nullptr, 1};
   const strata_named_size need{"renderer", 2 << 20};
-  strata_config configs[6] = {};
+  strata_config configs[7] = {};
   configs[0].reserved[3] = 1;
   EXPECT_TRUE(says(configs[0], "= {0}"));
   configs[1].budget_count = 1;
@@ -113,6 +113,8 @@ TEST(CApi, ABadConfigurationSaysWhatToDo) {
   configs[4].resident_need_count = 1;
   configs[4].total_budget = 1 << 20;
   EXPECT_TRUE(says(configs[4], "Raise the total budget"));
+  configs[6].huge_pages = 3;
+  EXPECT_TRUE(says(configs[6], "STRATA_HUGE_PAGES_AUTO"));
   STRATA_FREE(STRATA_MALLOC(1));
   configs[5].memory = configs;
   configs[5].memory_size = sizeof configs;

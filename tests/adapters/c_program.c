@@ -19,6 +19,10 @@ int CheckBlocksInC(void) {
   text = strata_realloc(text, 70000, 256, NULL, 0);
   CHECK((uintptr_t)text % 256 == 0 && strcmp(text, "hello") == 0);
   STRATA_FREE(text);
+  text = strata_alloc_zeroed(NULL, 70000, 256, STRATA_HERE);
+  CHECK(text[0] == 0 && memcmp(text, text + 1, 69999) == 0);
+  CHECK(strata_try_alloc_zeroed(strata_resident(), SIZE_MAX, 16, STRATA_HERE) == NULL);
+  STRATA_FREE(text);
   STRATA_FREE(aligned);
   STRATA_FREE(NULL);
   return 0;

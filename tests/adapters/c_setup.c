@@ -55,6 +55,7 @@ int CheckConfigInC(const char* path) {
   strata_config config = {0};
   strata_file_result result;
   config.total_budget = 900 * kMiB;
+  config.huge_pages = STRATA_HUGE_PAGES_NEVER;
   config.budgets = budgets;
   config.budget_count = 1;
   config.resident_needs = needs;

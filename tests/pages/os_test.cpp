@@ -5,7 +5,7 @@
 #include "stress/process.hpp"
 #include "support/errors.hpp"
 
-#if defined(__GLIBC__) && !defined(STRATA_TEST_SANITIZED)
+#if defined(__GLIBC__) && !defined(STRATA_TEST_SANITIZED) && !defined(STRATA_TEST_STATIC_LIBC)
 namespace {
 constinit thread_local volatile std::size_t g_mallocs = 0;
 
@@ -106,6 +106,7 @@ TEST_IN_CHILD(Os, LaterRegionsWorkLikeTheFirst) {
 
 TEST(Os, RegionsThatComeAndGoUseUpNoAddressSpace) {
   if (kSanitized || strata::kDebug) GTEST_SKIP() << "needs an address-space limit, and blocks left untouched";
+  if (!CanLimitAddressSpace()) GTEST_SKIP() << "QEMU ignores the limit";
   EXPECT_TRUE(PassesInChild([] {
     LimitAddressSpace(1024 * kMiB);
     strata::Free(strata::Alloc(1));

@@ -82,7 +82,10 @@ std::size_t MemoryBytes() { return __builtin_wasm_memory_size(0) * 64 * kKiB; }
 std::size_t Fill(std::size_t size) {
   strata::Level level;
   std::size_t total = 0;
-  for (; void* p = level.TryAlloc(size); total += size) std::memset(p, 0xA5, size);
+  for (; auto* p = static_cast<char*>(level.TryAllocZeroed(size)); total += size) {
+    Check(p[0] == 0 && p[size / 2] == 0 && p[size - 1] == 0, "a zeroed block has no old bytes");
+    std::memset(p, 0xA5, size);
+  }
   return total;
 }
 

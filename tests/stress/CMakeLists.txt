@@ -1,6 +1,6 @@
 # Helpers are compiled once for each variant. tests/pages uses them too.
 set(on_linux OFF)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set(on_linux ON)
 endif()
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "pages/region.hpp"
@@ -41,7 +42,11 @@ bool PassesInChild(const std::function<void()>& body) {
 }
 
 std::size_t ResidentBytes() {
-  const auto os_page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  // Under QEMU, `mincore` counts in the pages of the real machine, which are the smallest that there are.
+  constexpr std::size_t kSmallestPage = 4096;
+  const auto os_page = std::getenv("QEMU_LD_PREFIX") != nullptr
+                           ? kSmallestPage
+                           : static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   std::size_t bytes = 0;
   for (const auto& entry : strata::detail::Regions()) {
     const strata::detail::Region* region = entry.load();
@@ -58,6 +63,14 @@ std::size_t PageFaults() {
   rusage usage{};
   EXPECT_EQ(getrusage(RUSAGE_THREAD, &usage), 0);
   return static_cast<std::size_t>(usage.ru_minflt + usage.ru_majflt);
+}
+
+bool CanLimitAddressSpace() {
+  return PassesInChild([] {
+    rlimit limit{std::size_t{1} << 30, std::size_t{1} << 30};
+    setrlimit(RLIMIT_AS, &limit);
+    _exit(getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? 0 : 1);
+  });
 }
 
 void LimitAddressSpace(std::size_t bytes) {

@@ -39,5 +39,6 @@ inline constexpr bool kSanitized = false;
 [[nodiscard]] std::size_t PageFaults();
 
 void LimitAddressSpace(std::size_t bytes);
+[[nodiscard]] bool CanLimitAddressSpace();
 
 }  // namespace strata_test

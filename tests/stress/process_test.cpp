@@ -184,8 +184,11 @@ TEST_IN_CHILD(Process, ForkWhileAMoveConstructorNeedsTheListOfAllocators) {
 
 TEST(Process, ThirtyTwoThreadsUnderAGibibyteOfAddressSpace) {
   if (kSanitized) GTEST_SKIP() << "a sanitizer needs more address space than that";
+  if (!CanLimitAddressSpace()) GTEST_SKIP() << "QEMU ignores the limit";
   EXPECT_TRUE(PassesInChild([] {
+#if defined(__GLIBC__)
     mallopt(M_ARENA_MAX, 1);  // Or glibc reserves 64 MiB for each thread.
+#endif
     LimitAddressSpace(1024 * kMiB);
     Crew crew(32);
     Market market;

@@ -101,7 +101,7 @@ struct ThreadState {
   ScopeNode* ExchangeScopes(ScopeNode* innermost) noexcept;
 
   std::atomic<bool> busy{false};
-  Relaxed<bool> receives_frees;  ///< Other threads have freed its blocks.
+  Relaxed<bool> receives_frees;       ///< Other threads have freed its blocks.
   std::atomic<bool> printing{false};  ///< The message handler is running.
   ThreadCache* current;  ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
   ScopeNode* scope = nullptr;
