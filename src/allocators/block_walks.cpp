@@ -3,6 +3,7 @@
 
 #include "allocators/huge_blocks.hpp"
 #include "strata/allocators/bucket_allocator.hpp"
+#include "strata/allocators/detail/arena_engine.hpp"
 #include "strata/allocators/detail/heap_engine.hpp"
 #include "strata/allocators/detail/variable_engine.hpp"
 
@@ -98,6 +99,14 @@ void BucketEngine::VisitBlocks(BlockVisitor visit) noexcept {
 
 void* BucketEngine::BlockAround(void* p) noexcept {
   return owner_.HasBuffer() ? core_.FindInBuffer(p) : FindInPages(p);
+}
+
+void* ArenaEngine::BlockAround(void* p) noexcept {
+  if (owner_.HasBuffer() && heap_.BufferEnd() == 0) return p;
+  void* block = owner_.HasBuffer() ? FindInSpan(heap_.BufferBegin(), p) : FindInPages(p);
+  if (block == p) return p;
+  Block* found = Block::At(Address(block));
+  return Pointer(PayloadIn(found, std::size_t{1} << HeaderOf(found).align_shift));
 }
 
 // As in `Clear`, the lock is enough. One inbox may forward to another, so all are emptied twice.

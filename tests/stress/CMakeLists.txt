@@ -38,7 +38,8 @@ foreach(variant fast debug)
   strata_add_test(process VARIANTS ${variant} LABELS threads LIBRARIES ${support} SOURCES process_test.cpp)
   strata_add_test(soak OWN_MAIN VARIANTS ${variant} LIBRARIES ${support} SOURCES soak.cpp)
 
-  if(TARGET os_requests)
+  # It forks many hundreds of times, which takes QEMU too long.
+  if(TARGET os_requests AND NOT CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
     strata_add_test(faults VARIANTS ${variant} LIBRARIES ${support} os_requests
       SOURCES injection.cpp engine_faults_test.cpp)
     if(TARGET game_debug)

@@ -57,6 +57,7 @@ class ArenaEngine final : public Engine {
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] bool HasHandle(const void* p) noexcept override;
+  [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
   [[nodiscard]] bool Validate() noexcept override;
