@@ -13,8 +13,8 @@ namespace {
 
 namespace context = boost::context;
 
-constexpr int kThreads = 3;
-constexpr int kJobsEach = 4;
+constexpr std::size_t kThreads = 3;
+constexpr std::size_t kJobsEach = 4;
 constexpr int kTurns = 60;
 
 class Job {
@@ -63,12 +63,12 @@ TEST(Fibers, KeepTheirScopesAsTheyMoveBetweenThreads) {
   std::deque<Job> jobs(kThreads * kJobsEach);
   std::barrier turn_ends(kThreads);
   std::atomic<int> schedulers_captured{0};
-  const auto work = [&](int worker) {
+  const auto work = [&](std::size_t worker) {
     strata::Heap own;
     const strata::Scope use(own);
-    for (int turn = 0; turn != kTurns + 2; ++turn) {
-      for (int i = 0; i != kJobsEach; ++i) {
-        jobs[static_cast<std::size_t>((worker + turn) % kThreads * kJobsEach + i)].Resume();
+    for (std::size_t turn = 0; turn != kTurns + 2; ++turn) {
+      for (std::size_t i = 0; i != kJobsEach; ++i) {
+        jobs[(worker + turn) % kThreads * kJobsEach + i].Resume();
         void* p = strata::Alloc(4);
         if (!own.Owns(p)) ++schedulers_captured;
         strata::Free(p);
@@ -77,7 +77,7 @@ TEST(Fibers, KeepTheirScopesAsTheyMoveBetweenThreads) {
     }
   };
   std::deque<std::thread> threads;
-  for (int worker = 0; worker != kThreads; ++worker) threads.emplace_back(work, worker);
+  for (std::size_t worker = 0; worker != kThreads; ++worker) threads.emplace_back(work, worker);
   for (std::thread& thread : threads) thread.join();
 
   EXPECT_EQ(schedulers_captured, 0);
