@@ -3,6 +3,7 @@
 
 #include "model/mortal.hpp"
 #include "model/shadow.hpp"
+#include "pages/os.hpp"
 #include "pages/page_return.hpp"
 #include "strata/strata.hpp"
 #include "support/errors.hpp"
@@ -52,6 +53,7 @@ TEST_F(Session, EndFrameCompactsTheArenaByTheConfiguredBytes) {
 }
 
 TEST_F(Session, EndFrameReturnsIdlePagesALittleAndTrimAllAtOnce) {
+  if (strata::detail::os::kLinearMemory) GTEST_SKIP() << "WebAssembly's memory cannot be given back";
   const WithQuarantine quarantine(0);
   strata::Free(strata::Alloc(64 * kMiB));
   const std::size_t idle = IdleBytes();
