@@ -93,8 +93,10 @@ class alignas(64) Caller {
 
   template <std::invocable Source>
   [[nodiscard, gnu::always_inline]] void* Allocate(CallKind kind, std::uint32_t size, Source source) {
-    void* block = nullptr;
-    Time(kind, size, [&] { block = source(); });
+    CallTimer* const running = timer;
+    if (running != nullptr) running->Start();
+    void* const block = source();
+    if (running != nullptr) running->Stop(kind, size);
     if (block == nullptr) ExitOutOfMemory(size);
     // With the size's range in sight, a compiler may pick a slow inline fill, and not for every subject.
     std::size_t bytes = size;
