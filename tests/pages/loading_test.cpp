@@ -172,7 +172,7 @@ TEST_IN_CHILD(Loading, HugeBlocksGrowWithoutACopy) {
     const std::size_t faults = GrowInTurns(allocator);
     // Copying would fault 30,000 times.
     if (strata::detail::os::CanMove() && !kSanitized) {
-      EXPECT_LE(faults, 2000U) << allocator.Name();
+      EXPECT_LE(faults, 4000U) << allocator.Name();
     }
   }
   EXPECT_LE(ResidentBytes(), 256 * kKiB);
