@@ -5,6 +5,10 @@ add_executable(strata-fast-paths fast_paths.cpp)
 target_link_libraries(strata-fast-paths PRIVATE bench_measured strata::strata)
 add_dependencies(strata-workloads strata-fast-paths)
 
+add_executable(strata-stalls stalls.cpp)
+target_link_libraries(strata-stalls PRIVATE bench_measured strata::strata)
+add_dependencies(strata-workloads strata-stalls)
+
 if(NOT benchmark_FOUND)
   return()
 endif()

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "pages/page_return.hpp"
 #include "stress/crew.hpp"
 #include "stress/process.hpp"
 
@@ -56,7 +57,11 @@ class World {
       for (int i = 0; i != 200; ++i) Spawn(resident_, strata::Resident());
     }).join();
     for (std::size_t frame = 0; frame != g_frames_per_level; ++frame) PlayFrame(entities);
-    const std::size_t footprint = ResidentBytes();
+    // A short level ends before the idle pages of the one before it are cold, and their number varies.
+    const bool short_level = g_frames_per_level < kFramesToCool;
+    const std::size_t idle = short_level ? strata::detail::IdleBytes() : 0;
+    EXPECT_LE(idle, 2 * strata::TotalStats().peak);
+    const std::size_t footprint = ResidentBytes() - idle;
     EXPECT_TRUE(number % kRound != 0 || (level.Validate() && strata::Resident().Validate()));
     strata::EndLevel();
     return footprint;
