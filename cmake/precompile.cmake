@@ -100,5 +100,6 @@ function(strata_precompile folder)
 endfunction()
 
 if(NOT MSVC)
+  include(${CMAKE_CURRENT_LIST_DIR}/unity.cmake)
   cmake_language(DEFER CALL strata_precompile ${PROJECT_SOURCE_DIR})
 endif()

@@ -1,0 +1,47 @@
+# Merges the library's sources into a few translation units, which builds it about twice as fast. Only the
+# test presets do this. The packaging tests build it file by file, as users do.
+
+# Sets `names` to what a source declares. clang-format starts whatever a namespace declares in the first column.
+function(strata_declared_names source)
+  file(READ ${source} text)
+  string(REGEX REPLACE "\\[\\[[a-z_]+\\]\\] |alignas\\([A-Za-z]+\\) " "" text "${text}")
+  string(REGEX REPLACE "[][;]" "(" text "${text}")
+  string(REGEX MATCHALL "\n[A-Za-z][^\n(={]*[ *&:][A-Za-z_][A-Za-z_0-9]*( ?[(={]| : )" found "${text}")
+  list(FILTER found EXCLUDE REGEX "^\n(namespace|template|requires)")
+  list(TRANSFORM found REPLACE "^.*[ *&:]([A-Za-z_][A-Za-z_0-9]*)( ?[(={]| : )$" "\\1")
+  set(names ${found} PARENT_SCOPE)
+endfunction()
+
+# Each source joins the first unit that has none of its names. Those that must be alone in their object file, or
+# that include the OS's headers, stay apart.
+function(strata_merge_sources)
+  get_property(fast TARGET strata PROPERTY SOURCES)
+  get_property(debug TARGET strata_debug PROPERTY SOURCES)
+  set(sources ${fast} ${debug})
+  list(REMOVE_DUPLICATES sources)
+  list(FILTER sources INCLUDE REGEX "^(allocators|core|debug|pages|runtime)/[a-z_]+\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(os_[a-z_]+|static_memory|at_exit|untracked|[a-z_]*(linear|wasm)[a-z_]*)\\.cpp$")
+  foreach(source IN LISTS sources)
+    set(path ${PROJECT_SOURCE_DIR}/src/${source})
+    strata_declared_names(${path})
+    foreach(unit RANGE 99)
+      set(chosen ${unit})
+      set(others ${names})
+      list(REMOVE_ITEM others "" ${names_of_${unit}})
+      if("${others}" STREQUAL "${names}")
+        break()
+      endif()
+    endforeach()
+    list(APPEND names_of_${chosen} ${names})
+    set_source_files_properties(${path} TARGET_DIRECTORY strata PROPERTIES UNITY_GROUP ${chosen})
+  endforeach()
+  foreach(target strata strata_debug)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endforeach()
+endfunction()
+
+# Only the test presets turn assertions on.
+if(STRATA_DETAIL_ASSERTIONS)
+  cmake_language(DEFER CALL strata_merge_sources)
+endif()
