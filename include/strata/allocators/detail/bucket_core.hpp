@@ -43,8 +43,8 @@ class BucketCore : Immovable {
 
   /// From the current bucket or the recent blocks, or null.
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocAtHand(std::size_t size, std::size_t align) noexcept {
-    const std::size_t small = BucketRequest(size, align);
-    if (small <= largest_bucket_) return TakeFrom(Current(small));
+    const std::size_t rounded = BucketRequest(size, align);
+    if (rounded <= largest_bucket_) return TakeFrom(Current(rounded));
     return align <= kDefaultAlign ? PopRecent(size) : nullptr;
   }
 
@@ -68,9 +68,9 @@ class BucketCore : Immovable {
   [[nodiscard]] void* AllocFresh(std::size_t size, std::size_t align) noexcept;
   /// False if `AllocFrom` would surely get nothing from this core.
   [[nodiscard]] bool MayServe(std::size_t size, std::size_t align) const noexcept {
-    const std::size_t small = BucketRequest(size, align);
-    return small > largest_bucket_ || roomy_[ClassOf(small)].Front() != nullptr ||
-           tight_[ClassOf(small)].Front() != nullptr;
+    const std::size_t rounded = BucketRequest(size, align);
+    return rounded > largest_bucket_ || roomy_[ClassOf(rounded)].Front() != nullptr ||
+           tight_[ClassOf(rounded)].Front() != nullptr;
   }
   /// As `AllocHeld` on a core that is resting. A bucket moves to this core; other blocks stay `other`'s.
   [[nodiscard]] void* AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept;
