@@ -1,5 +1,7 @@
 #include "strata/allocators/detail/frame_engine.hpp"
 
+#include <optional>
+
 #include "core/system.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_source.hpp"
@@ -122,11 +124,9 @@ void FrameEngine::Swap() {
   CloseWindows();
   // What the finished frame did not use is no longer of use to it, and may be to the next.
   if (owner_.account.budget.Get() != 0) {
-    if (kDebug || !never_waits_) {
-      generations_[current_].core.Trim();
-    } else if (const TryPageLock lock; lock) {
-      generations_[current_].core.Trim();
-    }
+    std::optional<TryPageLock> lock;
+    if (!kDebug && never_waits_) lock.emplace();
+    if (!lock.has_value() || *lock) generations_[current_].core.Trim();
   }
   Clear(older);
   current_ = 1 - current_;
