@@ -60,9 +60,9 @@ TEST_F(Arena, AMoveConstructorNeverSeesOverlap) {
   EXPECT_EQ(alive, 0);
 }
 
-struct Meddler {
-  explicit Meddler(const std::function<void()>& action) noexcept : on_move(&action) {}
-  Meddler(Meddler&& other) noexcept : on_move(other.on_move) { (*on_move)(); }
+struct MeddlingObject {
+  explicit MeddlingObject(const std::function<void()>& action) noexcept : on_move(&action) {}
+  MeddlingObject(MeddlingObject&& other) noexcept : on_move(other.on_move) { (*on_move)(); }
   const std::function<void()>* on_move;
 };
 
@@ -72,10 +72,10 @@ TEST_F(Arena, AnObjectCannotBeDeletedWhileItMoves) {
     refusals += error.kind == strata::ErrorKind::kPinned ? 1 : 0;
     return strata::ErrorAction::kContinue;
   });
-  Handle<Meddler> handle;
+  Handle<MeddlingObject> handle;
   const std::function<void()> delete_it = [&] { arena_.Delete(handle); };
   AddBytes(1000);
-  handle = arena_.New<Meddler>(delete_it);
+  handle = arena_.New<MeddlingObject>(delete_it);
   Thin(SIZE_MAX);
   arena_.Compact();
   EXPECT_TRUE(std::exchange(refusals, 0) == 1 && handle);
@@ -96,7 +96,7 @@ TEST_F(Arena, AMoveConstructorMayUseTheArena) {
   };
   for (int round = 0; round != 300; ++round) {
     AddBytes(choices.Below(3000), 2);
-    static_cast<void>(arena_.New<Meddler>(meddle));
+    static_cast<void>(arena_.New<MeddlingObject>(meddle));
     if (round % 10 != 9) continue;
     Thin(2);
     arena_.Compact(choices.Below(200 * kKiB));
