@@ -9,7 +9,7 @@ foreach(variant fast debug)
   # These count the kernel's page faults, huge pages and refusals, which QEMU does not pass on as they are.
   if(NOT CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
     target_sources(pages_os_${variant} PRIVATE idle_test.cpp loading_test.cpp refusals_test.cpp)
-    strata_add_test(pages_waiting VARIANTS ${variant} LABELS threads LIBRARIES ${support} os_requests
+    strata_add_test(pages_waiting VARIANTS ${variant} LIBRARIES ${support} os_requests
       SOURCES waiting_test.cpp)
   endif()
   if(CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")

@@ -19,6 +19,9 @@ foreach(variant fast debug)
   set(library $<IF:$<STREQUAL:${variant},debug>,strata::debug,strata::strata>)
   add_library(${support} STATIC crew.cpp)
   target_link_libraries(${support} PUBLIC test_support GTest::gtest ${library})
+  if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+    target_compile_definitions(${support} PUBLIC STRATA_TEST_FEW_THREADS)
+  endif()
   strata_add_test(stress VARIANTS ${variant} LABELS threads LIBRARIES ${support}
     SOURCES races_test.cpp locked_test.cpp reclaim_test.cpp remote_test.cpp many_allocators_test.cpp)
 

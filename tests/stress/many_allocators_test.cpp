@@ -35,7 +35,7 @@ TEST_F(ManyAllocators, AFrameAndAThreadsExitDoNotVisitThem) {
   std::vector<strata::Level> levels(kMany);
   for (strata::Level& level : levels) level.Free(level.Alloc(64));
   strata::EndFrame();  // The debug variant reads the ledgers that have changed.
-  for (int frame = 0; frame != kFramesToCool; ++frame) ASSERT_LE(StepsOf(strata::EndFrame), kFewSteps);
+  for (int frame = 0; frame != kFramesToPark; ++frame) ASSERT_LE(StepsOf(strata::EndFrame), kFewSteps);
   for (const strata::Level& level : levels) ASSERT_EQ(level.GetStats().committed, 0U);
   std::thread([] {
     strata::Free(strata::Alloc(1));

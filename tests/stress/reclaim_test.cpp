@@ -124,7 +124,7 @@ void ExpectEndFrameToReclaim(bool producer_exits) {
   ReleaseAll(small);
   ReleaseAll(large);
   EXPECT_LE(heap.GetStats().committed, 512 * kKiB);  // The current bucket and the newest chunk.
-  for (int frame = 0; frame != 64; ++frame) strata::EndFrame();
+  for (int frame = 0; frame != kFramesToPark; ++frame) strata::EndFrame();
   EXPECT_EQ(heap.GetStats().committed, 0U);
 }
 

@@ -59,7 +59,7 @@ TEST_F(Remote, ASleepingLoadersPagesServeTheThreadThatFreesThem) {
       FreeAll(std::span(blocks).subspan(share));
       if (own > 0) loader.Run([&](std::size_t) { FreeAll(std::span(blocks).first(share)); });
       // The loader keeps the last variable block of each size that it freed itself, and so their chunks.
-      if (own != 0 && most > 2048) EndFrames(64);
+      if (own != 0 && most > 2048) EndFrames(kFramesToPark);
       EXPECT_LE(heap.GetStats().committed, kMiB) << most << " " << own;
       blocks = Make(heap, count, 16, most);
       EXPECT_LE(heap.GetStats().peak, loaded + loaded / 4);
@@ -75,7 +75,7 @@ TEST_F(Remote, HalfEmptyPagesOfAThreadThatSleepsOnServeOthers) {
   std::vector<void*> blocks;
   loader.Run([&](std::size_t) { blocks = Make(heap, 20000, 128, 128); });
   FreeAll(std::span(blocks).first(10000));
-  EndFrames(64);
+  EndFrames(kFramesToPark);
   const std::size_t before = heap.GetStats().committed;
   std::ranges::copy(Make(heap, 10000, 128, 128), blocks.begin());
   EXPECT_LE(heap.GetStats().committed, before + 64 * kKiB);
@@ -90,7 +90,7 @@ TEST_F(Remote, IdleThreadsGiveUpTheirEmptyPages) {
     for (strata::Heap& heap : heaps) FreeAll(Make(heap, 12, 16, 3000));
   });
   EXPECT_GT(heaps[0].GetStats().committed, kThreads * 64 * kKiB);
-  EXPECT_LE(EndFrames(kFramesToCool), kFewSteps);
+  EXPECT_LE(EndFrames(kFramesToPark), kFewSteps);
   for (const strata::Heap& heap : heaps) EXPECT_EQ(heap.GetStats().committed, 0U);
 }
 
