@@ -11,9 +11,9 @@ set(common_sources
     core/sync.cpp
     core/text.cpp
     core/thread.cpp
-    debug/memory_map.cpp
-    debug/report_file.cpp
-    debug/report_page.cpp
+    debug/reports/memory_map.cpp
+    debug/reports/report_file.cpp
+    debug/reports/report_page.cpp
     pages/accounts.cpp
     pages/backing.cpp
     pages/bookkeeping.cpp
@@ -78,27 +78,27 @@ set(fast_sources
     debug/untracked.cpp)
 
 set(debug_sources
-    debug/at_exit.cpp
-    debug/block_lookups.cpp
-    debug/call_stacks.cpp
-    debug/checkers.cpp
-    debug/endings.cpp
-    debug/guards.cpp
-    debug/history.cpp
-    debug/leak_search.cpp
-    debug/misuse.cpp
-    debug/past_leaks.cpp
-    debug/pointer_scan.cpp
-    debug/quarantine.cpp
-    debug/record_list.cpp
-    debug/record_table.cpp
-    debug/report_tracked.cpp
-    debug/sites.cpp
-    debug/symbols.cpp
-    debug/timeline.cpp
-    debug/trace.cpp
-    debug/tracking.cpp
-    debug/used_bytes.cpp
+    debug/checks/checkers.cpp
+    debug/checks/guards.cpp
+    debug/checks/history.cpp
+    debug/checks/misuse.cpp
+    debug/checks/pointer_scan.cpp
+    debug/checks/quarantine.cpp
+    debug/leaks/at_exit.cpp
+    debug/leaks/leak_search.cpp
+    debug/leaks/past_leaks.cpp
+    debug/ledger/block_lookups.cpp
+    debug/ledger/endings.cpp
+    debug/ledger/record_list.cpp
+    debug/ledger/record_table.cpp
+    debug/ledger/tracking.cpp
+    debug/ledger/used_bytes.cpp
+    debug/reports/report_tracked.cpp
+    debug/reports/timeline.cpp
+    debug/reports/trace.cpp
+    debug/sites/call_stacks.cpp
+    debug/sites/sites.cpp
+    debug/sites/symbols.cpp
     pages/os_debug_$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp)
 
 function(strata_add_variant target export_name output_name variant)

@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "debug/ledger.hpp"
-#include "debug/record_table.hpp"
+#include "debug/ledger/ledger.hpp"
+#include "debug/ledger/record_table.hpp"
 #include "debug/said.hpp"
 
 namespace strata_test {

@@ -1,0 +1,47 @@
+// The last leak report, after the program's static destructors.
+#include <cstdio>
+#include <cstdlib>
+
+#include "debug/leaks/leak_search.hpp"
+#include "debug/reports/trace.hpp"
+#include "pages/os.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+void ReportAtUnload() {
+  FinishTraceAtExit();
+  PrintRemainingLeaks();
+}
+
+void ReportAtExit() {
+  ReportAtUnload();
+  if (const int status = LeakExitStatus(); status != 0) {
+    std::fflush(nullptr);
+    std::_Exit(status);
+  }
+}
+
+// It runs after this module's static destructors. Those of the libraries that the program links may still be
+// to come, and a handler registered now runs after them; but not in a plugin, which is about to be unmapped.
+void AfterStaticDestructors() {
+  os::FinishStaticDestructors();
+  if (!os::IsLastToUnload()) {
+    ReportAtUnload();
+  } else if (!os::RunAfterAllModules(ReportAtExit)) {
+    ReportAtExit();
+  }
+}
+
+}  // namespace
+
+STRATA_DETAIL_AT_UNLOAD(102, AfterStaticDestructors)
+
+// `hooks::Open` calls this, so that a static link takes this file in.
+void ArmExitReport() noexcept {}
+
+LeakReport hooks::Shutdown() { return PrintRemainingLeaks(); }
+
+}  // namespace detail
+STRATA_DETAIL_END

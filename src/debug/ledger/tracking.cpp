@@ -1,0 +1,292 @@
+// The hooks for single blocks.
+#include <bit>
+
+#include "debug/checks/history.hpp"
+#include "debug/ledger/ledger.hpp"
+#include "debug/reports/trace.hpp"
+#include "strata/pages/page.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+constinit std::atomic<std::uint32_t> g_epoch{0};
+
+namespace {
+
+// Whether the tag of a block at `address` would lie in the allocator's memory, so that it can be read.
+STRATA_DETAIL_INLINE bool MayStartAt(const AllocatorBase& allocator, std::uintptr_t address) noexcept {
+  const void* tag = Pointer(address - kRedZone);
+  if (address % 8 != 0) return false;
+  if (allocator.HasBuffer()) return allocator.InBuffer(tag) && allocator.InBuffer(Pointer(address));
+  Page* page = nullptr;
+  return (FindNearPage(tag, page) && page->owner.Get() == &allocator &&
+          page->kind.Get() >= PageKind::kBucket) ||
+         allocator.Owns(tag);
+}
+
+// A tag is only a hint: it counts if the record that it names agrees.
+STRATA_DETAIL_INLINE Record* TaggedAt(const Ledger& ledger, std::uintptr_t address) noexcept {
+  Record* record = ledger.records.At(NumberIn(Peek<std::uint64_t>(address - kRedZone)));
+  return record != nullptr && record->address == address ? record : nullptr;
+}
+
+// Only a fault comes here: a bad pointer, or a tag that was written over.
+STRATA_DETAIL_NOINLINE Record* SearchAround(const Ledger& ledger, std::uintptr_t p) noexcept {
+  Record* found = nullptr;
+  ledger.records.ForEach([&](Record& record) { found = record.Contains(p) ? &record : found; });
+  return found;
+}
+
+STRATA_DETAIL_INLINE Record* FindLive(AllocatorBase& allocator, const void* p) noexcept {
+  const Ledger& ledger = LedgerOf(allocator);
+  if (Record* record = MayStartAt(allocator, Address(p)) ? TaggedAt(ledger, Address(p)) : nullptr)
+    return record;
+  Record* record = SearchAround(ledger, Address(p));
+  return record != nullptr && record->address == Address(p) ? record : nullptr;
+}
+
+bool MayHoldLeftovers(const AllocatorBase& allocator, std::size_t new_bytes) noexcept {
+  return new_bytes > kFilledBytes && g_levels_end.Get() && !allocator.traits.one_frame;
+}
+
+// Bookkeeping grows from the same pages as everything else, so its failure is the system's refusal.
+void* Refuse(AllocatorBase& allocator) noexcept {
+  allocator.account.refusal.Set(Refusal::kSystem);
+  return nullptr;
+}
+
+STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address, std::size_t size,
+                                std::size_t align, const SiteEntry* site, bool permanent) noexcept {
+  Ledger& ledger = LedgerOf(allocator);
+  const Hold hold(ledger.lock);
+  if (!ledger.records.Reserve() || (allocator.traits.bump && !ledger.births.Reserve())) return false;
+  std::uint32_t number = 0;
+  const Record& record = *::new (&ledger.records.Insert(number))
+                             Record{.address = address,
+                                    .size = size,
+                                    .site = site,
+                                    .epoch = g_epoch.load(std::memory_order_relaxed),
+                                    .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
+                                    .permanent = permanent};
+  OpenNew(address, size);
+  WriteZones(record, TagOf(number));
+  if (allocator.traits.bump) ledger.births.PushBack(number);
+  CountChange(allocator, size, 1);
+  if (IsTraced(allocator) && !permanent) TraceAlloc(record);
+  return true;
+}
+
+}  // namespace
+
+// It walks back towards the block's start for as long as that is quicker than looking at every record.
+Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept {
+  const Ledger& ledger = LedgerOf(allocator);
+  std::uintptr_t start = AlignDown(p, 8);
+  for (std::size_t steps = ledger.records.Size(); steps != 0 && MayStartAt(allocator, start); --steps) {
+    if (Record* record = TaggedAt(ledger, start); record != nullptr && record->Contains(p)) return record;
+    start -= 8;
+  }
+  return SearchAround(ledger, p);
+}
+
+void* hooks::Alloc(AllocatorBase& allocator, std::size_t size, std::size_t align, const Origin& origin) {
+  const bool permanent = ThisThread()->unreported != 0;
+  const SiteEntry* site = InternSite(origin, !permanent);
+  if (site == nullptr) return Refuse(allocator);
+
+  const AllocatorLock lock(allocator, origin.site);
+  void* gross = allocator.engine->Alloc(GrossSize(size, align), GrossAlign(align));
+  if (gross == nullptr) return nullptr;
+  // A free block's first word is often the address of the next, which has lain untouched for long.
+  const auto next = Peek<std::uintptr_t>(Address(gross));
+  Prefetch(next);
+  Prefetch(next + size + kRedZone);
+  const std::uintptr_t address = Address(gross) + FrontZone(align);
+  if (MayHoldLeftovers(allocator, size)) ClearLeftovers(address, size);
+  if (Enter(allocator, address, size, align, site, permanent)) return Pointer(address);
+  static_cast<void>(allocator.engine->Free(gross));
+  return Refuse(allocator);
+}
+
+void hooks::Free(AllocatorBase& allocator, void* p, Site site) {
+  Prefetch(Address(p) - kRedZone);
+  Prefetch(Address(p) + 48);
+  Ledger& ledger = LedgerOf(allocator);
+  const SiteEntry* freed_at = allocator.traits.bump
+                                  ? nullptr
+                                  : InternSite(site, site.file[0] == '\0' && ThisThread()->unreported == 0);
+  Damage damage;
+  void* gross = nullptr;
+  {
+    const AllocatorLock lock(allocator, site);
+    Custody custody = Custody::kKept;
+    {
+      const Hold hold(ledger.lock);
+      Record* record = FindLive(allocator, p);
+      const std::uint32_t number = record != nullptr ? ledger.records.NumberOf(*record) : 0;
+      if (record != nullptr && !allocator.engine->HasHandle(Pointer(record->GrossAddress()))) {
+        gross = Pointer(record->GrossAddress());
+        Ledger::CheckLive(*record, TagOf(number), damage);
+        if (!allocator.traits.bump) {
+          if (IsTraced(allocator)) TraceFree(*record);
+          CountChange(allocator, 0 - record->size, SIZE_MAX);
+          custody = Quarantine(allocator, *record, freed_at);
+          ledger.records.Erase(*record, number);
+          ledger.records.Shrink(1, RecordList::Numbers::kMayChange);
+        }
+      }
+    }
+    if (custody == Custody::kRefused) static_cast<void>(allocator.engine->Free(gross));
+    if (custody == Custody::kKeptAndOverfull && !damage) damage = Evict(allocator, false);
+  }
+  if (gross == nullptr) hooks::ReportBadPointer(&allocator, p, site);
+  if (damage) ReportDamage(allocator, damage, site);
+}
+
+std::size_t hooks::SizeOf(AllocatorBase& allocator, const void* p, Site site) {
+  {
+    const LedgerWork work(allocator);
+    if (const Record* record = FindLive(allocator, p)) return record->size;
+  }
+  ReportBadUse(&allocator, p, site);
+  return SIZE_MAX;
+}
+
+bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin) {
+  Ledger& ledger = LedgerOf(allocator);
+  const SiteEntry* site = InternSite(origin, true);
+  Damage damage;
+  bool resized = false;
+  {
+    const AllocatorLock lock(allocator, origin.site);
+    Record old{};
+    {
+      const Hold hold(ledger.lock);
+      Record& record = *FindLive(allocator, p);
+      ledger.Check(record, damage);
+      record.busy = true;
+      old = record;
+    }
+    // What a block gives up may be another thread's as soon as the engine returns.
+    if (size < old.size) CloseMemory(old.address + size, old.size - size + kRedZone);
+    resized = allocator.engine->Resize(Pointer(old.GrossAddress()), GrossSize(size, old.Align())) ||
+              size <= old.size;
+    if (resized && MayHoldLeftovers(allocator, Excess(size, old.size)))
+      ClearLeftovers(old.address + old.size, size - old.size);
+    const Hold hold(ledger.lock);
+    Record& record = *FindLive(allocator, p);
+    record.busy = false;
+    if (resized) {
+      record.size = size;
+      record.site = site != nullptr ? site : record.site;
+      if (size > old.size) OpenNew(record.address + old.size, size - old.size);
+      WriteZones(record, ledger.TagFor(record));
+      CountChange(allocator, size - old.size, 0);
+      if (IsTraced(allocator)) TraceAlloc(record);
+    }
+  }
+  if (damage) ReportDamage(allocator, damage, origin.site);
+  return resized;
+}
+
+// The red zones move with the pages. A damaged block is left to the copy, which reports it; so is one in a
+// trace, whose table by address must hear of the old place before another thread gets that.
+void* hooks::Relocate(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin) {
+  Ledger& ledger = LedgerOf(allocator);
+  const SiteEntry* site = InternSite(origin, true);
+  const AllocatorLock lock(allocator, origin.site);
+  Record old{};
+  std::uint32_t number = 0;
+  {
+    const Hold hold(ledger.lock);
+    Record& record = *FindLive(allocator, p);
+    number = ledger.records.NumberOf(record);
+    if (size <= record.size || IsTraced(allocator) || !IsIntact(record, TagOf(number))) return nullptr;
+    record.busy = true;  // Which also keeps its number.
+    old = record;
+  }
+  void* gross = allocator.engine->Relocate(Pointer(old.GrossAddress()), GrossSize(size, old.Align()));
+  const std::uintptr_t address = Address(gross) + FrontZone(old.Align());
+  if (gross != nullptr && MayHoldLeftovers(allocator, size - old.size))
+    ClearLeftovers(address + old.size, size - old.size);
+  const Hold hold(ledger.lock);
+  Record& record = *ledger.records.At(number);
+  record.busy = false;
+  if (gross == nullptr) return nullptr;
+  HistoryWriter(allocator, Fate::kFreed).Add(old, site);
+  record.address = address;
+  record.size = size;
+  record.site = site != nullptr ? site : record.site;
+  OpenMemory(address, old.size);
+  OpenNew(address + old.size, size - old.size);
+  WriteZones(record, TagOf(number));
+  CountChange(allocator, size - old.size, 0);
+  return Pointer(address);
+}
+
+// To the user it is the same block, whether or not it had to move.
+void hooks::Inherit(AllocatorBase& allocator, const void* from, const void* to) noexcept {
+  const LedgerWork work(allocator);
+  const Record& old = *FindLive(allocator, from);
+  Record& record = *FindLive(allocator, to);
+  record.epoch = old.epoch;
+  record.permanent = old.permanent;
+  record.printed = old.printed;
+  if (IsTraced(allocator)) TraceMove(old, record);
+}
+
+void* hooks::GrossBlock(AllocatorBase& allocator, const void* p) noexcept {
+  const LedgerWork work(allocator);
+  return Pointer(FindLive(allocator, p)->GrossAddress());
+}
+
+void hooks::WillMove(AllocatorBase& allocator, const void* from, void* to) noexcept {
+  Ledger& ledger = LedgerOf(allocator);
+  const Hold hold(ledger.lock);
+  Record& record = *FindLive(allocator, from);
+  // The move overwrites the evidence, and this is no place to run the handler.
+  Damage damage;
+  ledger.Check(record, damage);
+  record.overrun = damage && damage.kind == ErrorKind::kOverrun;
+  record.underrun = damage && !record.overrun;
+  record.busy = true;
+  ledger.moving = ledger.records.NumberOf(record);
+  const std::size_t distance =
+      Address(to) < Address(from) ? Address(from) - Address(to) : Address(to) - Address(from);
+  OpenMemory(Address(to), Min(record.size, distance));
+}
+
+void hooks::DidMove(AllocatorBase& allocator, const void* from, void* to) noexcept {
+  Ledger& ledger = LedgerOf(allocator);
+  const Hold hold(ledger.lock);
+  Record& record = *ledger.records.At(ledger.moving);
+  record.address = Address(to);
+  record.busy = false;
+  const std::uintptr_t left = record.Contains(Address(from)) ? record.address + record.size : Address(from);
+  CloseMemory(left, Address(from) + record.size + kRedZone - left);
+  WriteZones(record, TagOf(ledger.moving));
+}
+
+void hooks::FillStats(AllocatorBase& allocator, Stats& stats) noexcept {
+  Ledger& ledger = LedgerOf(allocator);
+  const Hold hold(ledger.lock);
+  stats.used = ledger.live_bytes.Get();
+  stats.blocks = ledger.live_blocks;
+  stats.peak_used = ledger.peak.bytes;
+  stats.peak_blocks = ledger.peak.blocks;
+}
+
+bool hooks::Validate(AllocatorBase& allocator) noexcept {
+  Ledger& ledger = LedgerOf(allocator);
+  const Hold hold(ledger.lock);
+  bool sound = ledger.records.Size() == (allocator.traits.bump ? ledger.births.Size() : ledger.live_blocks);
+  ledger.records.ForEach([&](const Record& record) {
+    sound = sound && (record.busy || IsIntact(record, ledger.TagFor(record)));
+  });
+  for (std::size_t i = 0; sound && i != ledger.quarantine.Size(); ++i)
+    sound = IsIntact(ledger.quarantine[i].record, kNoTag);
+  return sound;
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,25 @@
+// The parts of `WriteReport`. docs/reports.md describes the data.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "debug/reports/memory_map.hpp"
+#include "strata/debug/report.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// Writes what both variants know. `add_members` adds "timeline" and "sites".
+FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
+                           FunctionRef<void(Json&)> add_members);
+
+/// Debug variant only.
+FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since);
+
+/// The page is these two with the JSON between them.
+void WritePageStart(FileWriter& file) noexcept;
+void WritePageEnd(FileWriter& file) noexcept;
+
+}  // namespace detail
+STRATA_DETAIL_END

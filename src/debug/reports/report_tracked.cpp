@@ -1,0 +1,74 @@
+// What the debug variant adds to a report.
+#include "debug/leaks/leak_search.hpp"
+#include "debug/leaks/past_leaks.hpp"
+#include "debug/reports/report_file.hpp"
+#include "debug/reports/timeline.hpp"
+#include "strata/core/registry.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+void AddBlocks(AllocatorBase& allocator, MemoryMap& map) noexcept {
+  for (AllocatorBase* each : {&allocator, allocator.level_stack.load(std::memory_order_acquire)}) {
+    if (each == nullptr) continue;
+    const Hold hold(LedgerOf(*each).lock);
+    LedgerOf(*each).records.ForEach([&map](const Record& record) {
+      if (!record.freed) map.AddBlock(record.address, record.size);
+    });
+  }
+}
+
+void WriteSites(Json& json, std::string_view state, LeakReport report) {
+  Arrange(report);
+  for (const LeakSite& site : report.sites) {
+    json.Object([&] {
+      json.Key("state").Text(state).Key("file").Text(site.file);
+      json.Key("line")
+          .Number(site.line > 0 ? static_cast<unsigned>(site.line) : 0)
+          .Key("type")
+          .Text(site.type);
+      json.Key("allocator")
+          .Text(site.allocator)
+          .Key("blocks")
+          .Number(site.blocks)
+          .Key("bytes")
+          .Number(site.bytes);
+      json.Key("stack").Array([&] {
+        for (const std::string& frame : site.stack) json.Text(frame);
+      });
+    });
+  }
+}
+
+}  // namespace
+
+FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since) {
+  // By way of the global `new`, the report's own blocks may be Strata's. They are permanent, and younger
+  // than `start`.
+  const Checkpoint start = TakeCheckpoint();
+  const Unreported unreported;
+  const auto gather = [&](bool leaked) {
+    LeakReport report;
+    VisitAllocators([&](AllocatorBase& allocator) {
+      const auto wanted = [&](Record& record) {
+        if (record.permanent) return !leaked && record.epoch < start.epoch;
+        const bool since = leaks_since.has_value() && record.epoch >= leaks_since->epoch;
+        return leaked == (!allocator.traits.bump && (since || record.printed));
+      };
+      Gather(allocator, wanted, report);
+    });
+    return report;
+  };
+  return WriteReportFile(path, &AddBlocks, [&](Json& json) {
+    WriteTimeline(json.Key("timeline"));
+    json.Key("sites").Array([&] {
+      WriteSites(json, "leaked", gather(true));
+      WriteSites(json, "ended", PastLeaks());
+      WriteSites(json, "live", gather(false));
+    });
+  });
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,72 @@
+// Capturing call stacks.
+#include "debug/sites/call_stacks.hpp"
+
+#include <algorithm>
+
+#include "core/system.hpp"
+#include "debug/sites/interned.hpp"
+#include "strata/debug/leaks.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+constinit std::atomic<bool> g_call_stacks{false};
+
+namespace {
+
+constinit Interned<ModuleEntry, 256> g_modules;
+constinit Interned<CodeFrame, 4096> g_frames;
+
+// By contents: a plugin may be rebuilt and loaded again under its old name and at its old address.
+const ModuleEntry* InternModule(os::Module module) noexcept {
+  return g_modules.Get(
+      module.path.size(),
+      [&](const ModuleEntry& known) {
+        return known.module.path == module.path && known.module.stamp == module.stamp;
+      },
+      [&]() -> ModuleEntry* {
+        void* memory = AllocBookkeeping(sizeof(ModuleEntry) + module.path.size() + module.stamp.size() + 2);
+        if (memory == nullptr) return nullptr;
+        char* text = static_cast<char*>(memory) + sizeof(ModuleEntry);
+        const os::Module copy{CopyText(text, module.path), CopyText(text, module.stamp)};
+        return ::new (memory) ModuleEntry{nullptr, copy, os::HoldModuleFile(copy)};
+      });
+}
+
+// A return address lies after its call, which may already be another line.
+const CodeFrame* InternFrame(std::uintptr_t return_address) noexcept {
+  const ModuleEntry* module = nullptr;
+  std::uintptr_t offset = return_address - 1;
+  os::FindModule(offset, [&](os::Module holder, std::uintptr_t in_file) {
+    module = InternModule(holder);
+    if (module != nullptr) offset = in_file;
+  });
+  return g_frames.Get(
+      Mix(Address(module), offset),
+      [&](const CodeFrame& known) { return known.module == module && known.offset == offset; },
+      [&]() -> CodeFrame* {
+        void* memory = AllocBookkeeping(sizeof(CodeFrame));
+        return memory != nullptr ? ::new (memory) CodeFrame{nullptr, module, offset, {}} : nullptr;
+      });
+}
+
+}  // namespace
+
+CallStack CaptureStack(const void* caller, const CodeFrame* (&room)[kMostFrames]) noexcept {
+  std::uintptr_t addresses[kMostFrames];
+  std::span<std::uintptr_t> stack;
+  if (g_call_stacks.load(std::memory_order_relaxed)) stack = {addresses, os::Unwind(addresses)};
+  if (caller != nullptr) {
+    stack = {std::find(stack.begin(), stack.end(), Address(caller)), stack.end()};
+    if (stack.empty()) stack = {&(addresses[0] = Address(caller)), 1};
+  }
+  std::size_t depth = 0;
+  while (depth != stack.size() && (room[depth] = InternFrame(stack[depth])) != nullptr) ++depth;
+  return {room, depth};
+}
+
+}  // namespace detail
+
+void SetCallStacks(bool on) noexcept { detail::g_call_stacks = on; }
+
+STRATA_DETAIL_END
