@@ -8,7 +8,9 @@ set_source_files_properties(c_program.c c_setup.c PROPERTIES COMPILE_OPTIONS
 if(strata_can_replace_new)
   list(APPEND sources global_new_test.cpp)
   set_source_files_properties(global_new_test.cpp PROPERTIES COMPILE_OPTIONS $<${gnu_like}:-fsized-deallocation>)
-  strata_add_test(adapters_no_exceptions OWN_MAIN SOURCES no_exceptions.cpp)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fwasm-exceptions")  # Emscripten refuses to turn them off again.
+    strata_add_test(adapters_no_exceptions OWN_MAIN SOURCES no_exceptions.cpp)
+  endif()
   set_source_files_properties(no_exceptions.cpp PROPERTIES COMPILE_OPTIONS
     "$<IF:${gnu_like},-fno-exceptions;-fno-rtti,/EHs-c-;/GR->")
 else()

@@ -10,7 +10,7 @@ if(on_linux AND NOT BUILD_SHARED_LIBS)
   target_compile_features(os_requests PRIVATE cxx_std_20)
   target_link_libraries(os_requests PRIVATE test_support)
   foreach(call mmap munmap mprotect madvise mremap syscall getrlimit pthread_key_create pthread_setspecific)
-    target_link_options(os_requests INTERFACE LINKER:--wrap=${call})
+    target_link_options(os_requests INTERFACE -Wl,-wrap,${call})  # The one spelling that Zig takes too.
   endforeach()
 endif()
 
