@@ -4,7 +4,9 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "stress/crew.hpp"
@@ -70,7 +72,9 @@ TEST_IN_CHILD(Process, TenThousandShortLivedThreadsLevelOff) {
     return ResidentBytes();
   };
   const std::size_t early = run(1000);
-  EXPECT_LE(run(kSanitized ? 1000 : 9000), early + 256 * kKiB);
+  // Which pages the survivors happen to touch counts for more where pages are large.
+  const std::size_t slack = std::max(256 * kKiB, 16 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+  EXPECT_LE(run(kSanitized ? 1000 : 9000), early + slack);
   for (const Stamped& block : survivors) Release(block);
   ExpectEmpty(strata::Resident());
 }
