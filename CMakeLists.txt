@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(strata VERSION 0.1.0 DESCRIPTION "Game allocators behind one Alloc" LANGUAGES CXX)
+project(strata VERSION 0.2.0 DESCRIPTION "Game allocators behind one Alloc" LANGUAGES CXX)
 
 option(STRATA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(STRATA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -14,6 +14,14 @@ endif()
 find_package(Threads REQUIRED)
 
 include(GNUInstallDirs)
+
+# It stands in for glibc's malloc, which a sanitizer replaces itself.
+include(CMakeDependentOption)
+include(CheckCXXSymbolExists)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  check_cxx_symbol_exists(__GLIBC__ features.h STRATA_HAS_GLIBC)
+endif()
+cmake_dependent_option(STRATA_BUILD_MALLOC "Build the malloc replacement and strata-run" ON STRATA_HAS_GLIBC OFF)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

@@ -61,5 +61,12 @@ class StrataConan(ConanFile):
             component.system_libs = system_libs
             component.set_property("cmake_target_name", f"strata::{name}")
             component.set_property("pkg_config_name", library)
+        for name in ("malloc", "malloc_debug"):
+            library = "strata-" + name.replace("_", "-")
+            if os.path.exists(os.path.join(self.package_folder, "lib", f"lib{library}.so")):
+                component = self.cpp_info.components[name]
+                component.libs = [library]
+                component.exelinkflags = ["-Wl,--no-as-needed"]
+                component.set_property("cmake_target_name", f"strata::{name}")
         # The target for the whole package would join both variants, so it must not take the fast one's name.
         self.cpp_info.set_property("cmake_target_name", "strata::do_not_link_both_variants")

@@ -4,11 +4,15 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/strata)
 
 install(TARGETS strata strata_debug EXPORT strata-targets)
+if(STRATA_BUILD_MALLOC)
+  install(TARGETS strata_malloc strata_malloc_debug EXPORT strata-targets)
+  install(TARGETS strata-run)
+endif()
 install(DIRECTORY include/strata TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/strata)
 install(EXPORT strata-targets NAMESPACE strata:: DESTINATION ${package_dir})
 
-write_basic_package_version_file(strata-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(strata-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/strata-config.cmake ${PROJECT_BINARY_DIR}/strata-config-version.cmake DESTINATION ${package_dir})
 
 # Paths start from the file's own folder, so that an installed tree can be moved.

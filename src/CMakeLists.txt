@@ -11,6 +11,7 @@ set(common_sources
     core/sync.cpp
     core/text.cpp
     core/thread.cpp
+    debug/leaks/suppression_file.cpp
     debug/reports/memory_map.cpp
     debug/reports/report_file.cpp
     debug/reports/report_page.cpp
@@ -19,8 +20,10 @@ set(common_sources
     pages/bookkeeping.cpp
     pages/clock.cpp
     pages/file.cpp
+    pages/frame_rules.cpp
     pages/os_message.cpp
     pages/os_pages.cpp
+    pages/os_stack.cpp
     pages/page_lock.cpp
     pages/page_return.cpp
     pages/page_source.cpp
@@ -69,9 +72,17 @@ set(common_sources
     runtime/level.cpp)
 
 if(WIN32)
-  list(APPEND common_sources pages/os_windows.cpp pages/os_file_windows.cpp)
+  list(APPEND common_sources pages/os_windows.cpp pages/os_file_windows.cpp pages/os_modules_windows.cpp)
 else()
-  list(APPEND common_sources pages/os_posix.cpp pages/os_file_posix.cpp)
+  list(APPEND common_sources pages/os_posix.cpp pages/os_file_posix.cpp pages/os_modules_posix.cpp)
+endif()
+
+# The malloc replacement's heap is part of the library, so that a program on the shared one has one state.
+if(STRATA_BUILD_MALLOC)
+  list(APPEND common_sources malloc/heap.cpp malloc/launcher_link.cpp malloc/session.cpp)
+  if(BUILD_SHARED_LIBS)
+    list(APPEND common_sources malloc/shared_service.cpp)
+  endif()
 endif()
 
 set(fast_sources
@@ -85,8 +96,11 @@ set(debug_sources
     debug/checks/pointer_scan.cpp
     debug/checks/quarantine.cpp
     debug/leaks/at_exit.cpp
+    debug/leaks/gather.cpp
     debug/leaks/leak_search.cpp
+    debug/leaks/lost_blocks.cpp
     debug/leaks/past_leaks.cpp
+    debug/leaks/suppressions.cpp
     debug/ledger/block_lookups.cpp
     debug/ledger/endings.cpp
     debug/ledger/record_list.cpp
@@ -97,9 +111,12 @@ set(debug_sources
     debug/reports/timeline.cpp
     debug/reports/trace.cpp
     debug/sites/call_stacks.cpp
+    debug/sites/interned.cpp
     debug/sites/sites.cpp
     debug/sites/symbols.cpp
-    pages/os_debug_$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp)
+    pages/os_scan.cpp
+    pages/os_scan_threads.cpp
+    pages/os_symbols.cpp)
 
 function(strata_add_variant target export_name output_name variant)
   add_library(${target} ${common_sources} ${ARGN})
@@ -173,3 +190,7 @@ strata_add_variant(strata_debug debug strata-debug debug ${debug_sources})
 target_compile_definitions(strata_debug PUBLIC STRATA_DEBUG=1)
 # Engines keep their links in memory that the debug variant closes to ASan, so ASan must not see into them.
 target_compile_options(strata_debug PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-sanitize=address>)
+
+if(STRATA_BUILD_MALLOC)
+  include(malloc/targets.cmake)
+endif()

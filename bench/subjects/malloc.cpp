@@ -52,13 +52,22 @@ std::string TcmallocVersion(void* block) {
   return Find<const char*(int*, int*, const char**)>("tc_version")(nullptr, nullptr, nullptr);
 }
 
+// It exports nothing but the C library's functions. glibc would round the block up to 72 bytes.
+std::string StrataVersion(void* block) {
+  const bool owns = LibraryOf("malloc") == "libstrata-malloc.so" &&
+                    LibraryOf("malloc_usable_size") == LibraryOf("malloc") &&
+                    Find<std::size_t(void*)>("malloc_usable_size")(block) == 64;
+  return owns ? "of this build" : "";
+}
+
 }  // namespace
 
 std::string Malloc::Prove() const {
-  const auto version_of = expected == "mimalloc"   ? MimallocVersion
-                          : expected == "jemalloc" ? JemallocVersion
-                          : expected == "tcmalloc" ? TcmallocVersion
-                                                   : GlibcVersion;
+  const auto version_of = expected == "mimalloc"        ? MimallocVersion
+                          : expected == "jemalloc"      ? JemallocVersion
+                          : expected == "tcmalloc"      ? TcmallocVersion
+                          : expected == "strata-malloc" ? StrataVersion
+                                                        : GlibcVersion;
   void* const block = Touch(Alloc(64));
   const std::string version = version_of(block);
   Free(block);

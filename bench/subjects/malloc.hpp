@@ -8,7 +8,7 @@ namespace strata::bench {
 
 /// Whichever library provides `malloc` in this process; it has to be `expected`.
 struct Malloc {
-  std::string_view expected;  ///< "glibc", "mimalloc", "jemalloc" or "tcmalloc".
+  std::string_view expected;  ///< "glibc", "mimalloc", "jemalloc", "tcmalloc" or "strata-malloc".
 
   static void* Alloc(std::size_t size) noexcept { return std::malloc(size); }
   static void* AllocAligned(std::size_t size, std::size_t align) noexcept {

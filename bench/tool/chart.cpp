@@ -128,7 +128,9 @@ std::string FormatChart(const Results& results) {
   for (const Row& row : results.rows) {
     if (!row.Mean(kTime) || !row.Mean(kFootprint)) continue;
     // One would sit on Strata's own dot, and the other would squeeze the rest into a corner.
-    if (has_strata && (row.allocator == "strata-shared" || row.allocator == "strata-debug")) continue;
+    if (has_strata && (row.allocator == "strata-shared" || row.allocator == "strata-malloc" ||
+                       row.allocator == "strata-debug"))
+      continue;
     const Point& point =
         points.emplace_back(Point{row.allocator, *row.Mean(kFootprint), 1000 / *row.Mean(kTime)});
     smallest = std::min(smallest, point.footprint);

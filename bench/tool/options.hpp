@@ -23,6 +23,7 @@ struct AllocatorInfo {
 inline constexpr std::array<AllocatorInfo, 12> kAllocators{{
     {"strata", "strata", true},
     {"strata-shared", "strata-shared", true},
+    {"strata-malloc", "strata-malloc", true},
     {"strata-variable", "strata-alone", false},
     {"strata-bucket", "strata-alone", false},
     {"strata-freelist", "strata-alone", false},

@@ -174,13 +174,15 @@ typedef struct strata_leak_site {
 /** O(1). Any thread. */
 strata_checkpoint strata_take_checkpoint(void);
 /** Counts the live blocks born after `from`, in `allocator` or, where that is null, in all. Calls `visit`,
- * unless it is null, for each site, largest first. O(live blocks). Any thread. */
+ * unless it is null, for each site: those with lost blocks first, then the largest. Any thread. */
 strata_leaks strata_leaks_since(strata_checkpoint from, strata_allocator* allocator,
                                 void (*visit)(const strata_leak_site* site, void* user), void* user);
 /** As `strata_leaks_since`, but gives the report to the message handler. */
 strata_leaks strata_print_leaks_since(strata_checkpoint from, strata_allocator* allocator);
 /** Says that a block is meant to stay, so that no report calls it a leak. */
 void strata_mark_permanent(const void* p, const char* file, int line);
+/** Says the same of every block of `allocator`, now and later. */
+void strata_mark_allocator_permanent(strata_allocator* allocator);
 /** Ends this thread's begun levels, prints and counts the leaks, and trims. Optional and repeatable. */
 strata_leaks strata_shutdown(void);
 /** Makes the process exit with `status` if any leak was printed, then or earlier. 0, the default, leaves the

@@ -5,6 +5,8 @@ test_packages=(libgtest-dev libgmock-dev catch2 python3)
 # The libraries that the adapters are tested against, and the tools that the tests run.
 host_packages=(liblua5.4-dev libsdl2-dev zlib1g-dev libsqlite3-dev libbullet-dev libimgui-dev libstb-dev
   libboost-context-dev valgrind)
+# The programs that the tests run unmodified.
+program_packages=(git lua5.4 chocolate-doom freedoom)
 malloc_packages=(libmimalloc-dev libjemalloc-dev libgoogle-perftools-dev)
 bench_packages=(libzstd-dev zlib1g-dev libbenchmark-dev libboost-dev libfoonathan-memory-dev)
 clang_packages=(clang libclang-rt-dev llvm)
@@ -48,6 +50,8 @@ has_package() {
     libboost-dev) has_header boost/pool/pool.hpp ;;
     libboost-context-dev) ! is_debian && has_header boost/context/fiber.hpp ;;
     libfoonathan-memory-dev) has_header foonathan/memory/config.hpp ;;
+    chocolate-doom) has_command /usr/games/chocolate-doom || has_command chocolate-doom ;;
+    freedoom) [[ -e /usr/share/games/doom/freedoom1.wad ]] ;;
     relacy-dev) has_header relacy/relacy.hpp ;;
     *) has_command "$1" ;;
   esac

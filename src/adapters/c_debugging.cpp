@@ -47,6 +47,10 @@ void strata_mark_permanent(const void* p, const char* file, int line) {
   strata::MarkPermanent(p, {file, line});
 }
 
+void strata_mark_allocator_permanent(strata_allocator* allocator) {
+  if (IsGiven(allocator, "allocator", __func__, {})) strata::MarkPermanent(RefOf(allocator));
+}
+
 strata_leaks strata_shutdown() { return Summary(strata::Shutdown()); }
 
 void strata_set_leak_exit_status(int status) { strata::SetLeakExitStatus(status); }

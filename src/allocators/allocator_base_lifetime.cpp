@@ -4,6 +4,8 @@
 #include "core/lists.hpp"
 #include "core/named_budgets.hpp"
 #include "core/system.hpp"
+#include "pages/os_modules.hpp"
+#include "pages/os_stack.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -95,7 +97,7 @@ void AllocatorBase::Clear() {
 void AllocatorBase::Reset(Site site) {
   if (permanent.load(std::memory_order_relaxed)) {
     Fault(ErrorKind::kInvalidCall, name, site)
-        .Say("Resident() cannot be reset")
+        .Say("%s cannot be reset", traits.is_malloc ? "the malloc heap" : "Resident()")
         .SaySite()
         .Say(": libraries keep blocks in it until exit. Put what should go at once in a Level.")
         .Report();
@@ -108,8 +110,13 @@ void AllocatorBase::Reset(Site site) {
 }
 
 void AllocatorBase::Close(Ending ending) noexcept {
-  if (!open_) return;
+  if (!open_ || (level != nullptr && level->open_)) return;
   AllocatorBase* const stack = level_stack.load(std::memory_order_acquire);
+  if (ScopesOnIt() != 0 && os::IsEndingAtExit(this)) {
+    ThisThread()->AbandonScopesOn(*this);
+    // Other threads are still at work in it, and its storage lasts for as long as they do.
+    if (ScopesOnIt() != 0 && os::IsInsideExit() && os::IsStatic(this)) return;
+  }
   if (ScopesOnIt() != 0) {
     Fault(ErrorKind::kInvalidCall, name, {})
         .Say("\"%s\" is ending while a Scope still names it. Close its scopes first, on every thread.", name)

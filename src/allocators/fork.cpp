@@ -77,6 +77,7 @@ void AfterFork(bool in_child) noexcept {
   g_caches_lock.Unlock();
   if constexpr (kDebug) {
     hooks::ThawShared();
+    if (in_child) hooks::BecameChild();
     ForEachFrozen([](AllocatorBase& allocator) { hooks::Thaw(allocator); });
   }
   ForEachFrozen([in_child](AllocatorBase& allocator) {

@@ -1,5 +1,7 @@
 #include "strata/core/leak_report.hpp"
 
+#include <utility>
+
 #include "core/text.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -16,12 +18,18 @@ std::string LeakReport::ToString() const {
   if (!tracked) return "strata: leaks are not tracked. Link strata::debug to find them.\n";
   if (blocks == 0) return "strata: no leaks.\n";
   std::string text = "strata: leaked " + Amount(bytes, blocks) + ":\n";
+  bool among_lost = !sites.empty() && sites[0].lost_blocks != 0;
   for (const LeakSite& site : sites) {
+    if (site.lost_blocks == 0 && std::exchange(among_lost, false))
+      text +=
+          "strata: the rest can still be reached. MarkPermanent takes a block or an allocator that is to "
+          "stay.\n";
     text += site.file.empty() ? "(no site)" : site.file + ":" + std::to_string(site.line);
     text += ": leaked " + Amount(site.bytes, site.blocks);
     if (!site.type.empty()) text += " of " + site.type;
     text += " from \"" + site.allocator + "\"\n";
     for (const std::string& frame : site.stack) text += "    " + frame + "\n";
+    for (const std::string& caller : site.callers) text += "    called from " + caller + "\n";
   }
   return text;
 }

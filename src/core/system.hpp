@@ -44,6 +44,8 @@ void SleepBriefly() noexcept;
 
 /// The default `MessageHandler`.
 void WriteMessage(const char* lines) noexcept;
+/// Has `WriteMessage` offer its lines to `take` first, which returns false if it cannot pass them on.
+void DivertMessages(bool (*take)(const char* lines) noexcept) noexcept;
 
 }  // namespace os
 

@@ -33,6 +33,19 @@ ScopeNode* ThreadState::ExchangeScopes(ScopeNode* innermost) noexcept {
   return std::exchange(scope, innermost);
 }
 
+void ThreadState::AbandonScopesOn(const AllocatorBase& allocator) noexcept {
+  for (ScopeNode** link = &scope; *link != nullptr;) {
+    ScopeNode& node = **link;
+    if (node.begun || (node.allocator != &allocator && node.allocator->level != &allocator)) {
+      link = &node.outer;
+      continue;
+    }
+    *link = node.outer;
+    current = &g_closed_cache;
+    std::exchange(node.allocator, nullptr)->scopes.fetch_sub(1, std::memory_order_release);
+  }
+}
+
 ThreadState* StartThread() noexcept {
   if (ThreadState* state = ThisThread(); state != &g_no_thread) return state;
   auto* state = NewBookkeeping<ThreadState>(&g_closed_cache);

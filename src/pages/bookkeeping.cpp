@@ -4,6 +4,7 @@
 
 #include "core/system.hpp"
 #include "pages/page_source.hpp"
+#include "pages/region.hpp"
 #include "strata/core/bins.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -127,6 +128,17 @@ void FreeBookkeeping(void* p, std::size_t bytes) noexcept {
     p = &slab;
   }
   ReleaseBookkeepingPages(p);
+}
+
+void VisitOwnMemory(FunctionRef<void(std::uintptr_t, std::uintptr_t)> visit) noexcept {
+  visit(Address(g_first), Address(g_first) + sizeof g_first);
+  for (const std::atomic<Region*>& entry : Regions()) {
+    const Region* region = entry.load(std::memory_order_acquire);
+    if (region == nullptr) continue;
+    const std::size_t usable = region->usable.load(std::memory_order_acquire);
+    visit(Address(region), Address(region->table + usable));
+    visit(region->AddressOf(0), region->AddressOf(usable));
+  }
 }
 
 void FreezeBookkeeping() noexcept { g_lock.Lock(); }

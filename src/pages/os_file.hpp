@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +31,9 @@ FileError CloseFile(int file) noexcept;
 /// In one step, within one folder.
 [[nodiscard]] FileError RenameOver(const std::string& path, const std::string& target);
 void RemoveFile(const std::string& path);
+
+/// An empty binary file that child programs do not inherit, or null with `errno` set.
+[[nodiscard]] std::FILE* CreateLog(const char* path) noexcept;
 
 /// The length of the part of `path` that names its folder.
 [[nodiscard]] std::size_t FolderLength(std::string_view path) noexcept;

@@ -81,6 +81,8 @@ FileError RenameOver(const std::string& path, const std::string& target) {
 
 void RemoveFile(const std::string& path) { unlink(path.c_str()); }
 
+std::FILE* CreateLog(const char* path) noexcept { return std::fopen(path, "wbe"); }
+
 std::size_t FolderLength(std::string_view path) noexcept { return path.rfind('/') + 1; }
 
 unsigned ProcessId() noexcept { return static_cast<unsigned>(getpid()); }

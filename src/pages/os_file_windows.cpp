@@ -89,6 +89,15 @@ FileError RenameOver(const std::string& path, const std::string& target) {
 
 void RemoveFile(const std::string& path) { DeleteFileW(Wide(path).c_str()); }
 
+std::FILE* CreateLog(const char* path) noexcept {
+  wchar_t wide[4096];
+  if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, static_cast<int>(std::size(wide))) !=
+      0)
+    return _wfsopen(wide, L"wbN", _SH_DENYNO);
+  errno = EINVAL;
+  return nullptr;
+}
+
 std::size_t FolderLength(std::string_view path) noexcept { return path.find_last_of("/\\:") + 1; }
 
 unsigned ProcessId() noexcept { return GetCurrentProcessId(); }

@@ -51,9 +51,14 @@ void WriteToSystemLog(std::string_view text) noexcept {
 void WriteToSystemLog(std::string_view /*text*/) noexcept {}
 #endif
 
+constinit Relaxed<bool (*)(const char*) noexcept> g_take;
+
 }  // namespace
 
+void DivertMessages(bool (*take)(const char* lines) noexcept) noexcept { g_take.Set(take); }
+
 void WriteMessage(const char* lines) noexcept {
+  if (g_take.Get() != nullptr && g_take.Get()(lines)) return;
   const int saved = errno;
   std::fputs(lines, stderr);
   std::fflush(stderr);

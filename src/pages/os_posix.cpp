@@ -32,6 +32,7 @@ extern "C" __attribute__((visibility("hidden"))) void* __dso_handle;
 // NOLINTEND(bugprone-reserved-identifier)
 #endif
 
+#include "pages/exit_mark.hpp"
 #include "pages/keep_errno.hpp"
 #include "pages/os.hpp"
 #include "strata/core/sizes.hpp"
@@ -40,6 +41,7 @@ STRATA_DETAIL_BEGIN
 namespace detail {
 
 constinit thread_local ThreadState* g_this_thread STRATA_DETAIL_TLS_MODEL = &g_no_thread;
+constinit thread_local ExitMark g_exit_mark STRATA_DETAIL_TLS_MODEL;
 
 namespace {
 
@@ -48,10 +50,16 @@ constinit pthread_once_t g_fork_once = PTHREAD_ONCE_INIT;
 constinit pthread_key_t g_key{};
 constinit std::atomic<bool> g_has_key{false};
 
-void MakeKey() {
-  g_has_key =
-      pthread_key_create(&g_key, [](void* state) { ExitThread(static_cast<ThreadState*>(state)); }) == 0;
+void AtThreadExit(void* state) {
+  std::uintptr_t self = 0;
+#if defined(__GLIBC__)
+  self = pthread_self();
+#endif
+  g_exit_mark = {ExitMark::SealAt(Address(&g_exit_mark)), Max(Address(&g_exit_mark), self)};
+  ExitThread(static_cast<ThreadState*>(state));
 }
+
+void MakeKey() { g_has_key = pthread_key_create(&g_key, AtThreadExit) == 0; }
 
 // A plugin with its own static copy of Strata may be unloaded before a thread that used it exits. That
 // thread must not call into unmapped code.
@@ -81,8 +89,8 @@ namespace os {
 // Without a key, a thread's caches stay its own after it exits. They are still reclaimed under pressure.
 bool SetThisThread(ThreadState* state) noexcept {
   pthread_once(&g_key_once, MakeKey);
+  g_this_thread = state;  // First, since the next call may come back by way of malloc.
   if (g_has_key) pthread_setspecific(g_key, state != &g_no_thread ? state : nullptr);
-  g_this_thread = state;
   return true;
 }
 

@@ -97,6 +97,9 @@ struct BlockRoom {
 /// O(free runs), for a message.
 [[nodiscard]] BlockRoom RoomInBlock() noexcept;
 
+/// Visits the ranges of addresses that hold pages and the library's records. It takes no lock.
+void VisitOwnMemory(FunctionRef<void(std::uintptr_t, std::uintptr_t)> visit) noexcept;
+
 // Around `fork`.
 void FreezeBookkeeping() noexcept;
 void ThawBookkeeping() noexcept;

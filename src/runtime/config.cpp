@@ -32,7 +32,8 @@ void Apply(const Config& config) {
   detail::SetHugePages(config.huge_pages);
   detail::SetCompactionPerFrame(config.compact_bytes_per_frame);
   detail::VisitAllocators([](AllocatorBase& allocator) {
-    const std::size_t budget = detail::ClaimNamedBudget(allocator.name).value_or(allocator.own_budget);
+    std::size_t budget = detail::ClaimNamedBudget(allocator.name).value_or(allocator.own_budget);
+    if (allocator.fixed_budget.Get() != 0) budget = allocator.fixed_budget.Get();
     if (!allocator.HasBuffer() && allocator.level == nullptr) detail::SetBudget(allocator.account, budget);
   });
 }
@@ -99,14 +100,14 @@ void Initialize(const Config& config) {
   static_cast<void>(detail::Access::Base(Resident()).Reserve(*needs));
 }
 
-LeakReport Shutdown() {
+STRATA_DETAIL_NOINLINE LeakReport Shutdown() {
   detail::EndBegunLevels();
   PointOutUnclaimedBudgets();
   Apply({});
   // The report is neither made here nor moved: in MSVC's debug builds even an empty container allocates, and
   // by way of the global `new` that block would be a leak.
   const TrimAtReturn trim;
-  if constexpr (kDebug) return detail::hooks::Shutdown();
+  if constexpr (kDebug) return detail::hooks::Shutdown(STRATA_DETAIL_CALLER());
   return {};
 }
 

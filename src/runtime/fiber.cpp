@@ -1,5 +1,6 @@
 #include "strata/runtime/fiber.hpp"
 
+#include "pages/os_stack.hpp"
 #include "runtime/built_in.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -27,7 +28,8 @@ FiberState& FiberState::operator=(FiberState&& other) noexcept {
 }
 
 FiberState::~FiberState() {
-  if (parked_.innermost != nullptr) ReportOpenScopes("destroyed", *parked_.allocator);
+  if (parked_.innermost != nullptr && !detail::os::IsEndingAtExit(this))
+    ReportOpenScopes("destroyed", *parked_.allocator);
 }
 
 // Never inlined, even at link time: its caller may have been on another thread a moment ago.

@@ -3,8 +3,7 @@
 #include <cstring>
 
 #include "allocators/bucket_pages.hpp"
-#include "allocators/housekeeping.hpp"
-#include "allocators/huge_blocks.hpp"
+#include "allocators/in_cache.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
 
@@ -29,22 +28,6 @@ void RememberCurrent(const AllocatorBase& target) noexcept {
   if (ThreadCache* cache =
           innermost ? static_cast<const HeapEngine*>(target.engine)->Cached(thread) : nullptr)
     thread->current = cache;
-}
-
-// Whatever `cache` can serve without making room, if it is this thread's.
-STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size, std::size_t align) noexcept {
-  if (kDebug || IsHuge(size, align) || !IsPowerOfTwo(align)) return nullptr;
-  void* p = nullptr;
-  {
-    const Busy busy(ThisThread());
-    if (!busy.MayUse(cache)) return nullptr;
-    auto* mine = static_cast<HeapCache*>(cache);
-    p = mine->core.AllocAtHand(size, align);
-    if (p != nullptr) return p;
-    p = mine->AllocLocked(size, align);
-  }
-  CountMiss();
-  return p;
 }
 
 STRATA_DETAIL_NOINLINE void* AllocInTarget(std::size_t size, std::size_t align, Origin origin,

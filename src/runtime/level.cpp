@@ -1,6 +1,7 @@
 #include "strata/runtime/level.hpp"
 
 #include "core/system.hpp"
+#include "pages/os_stack.hpp"
 #include "runtime/built_in.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -45,6 +46,10 @@ BegunLevel* InnermostBegun() noexcept {
 
 bool End(BegunLevel& begun, Site site) {
   AllocatorBase& base = *begun.allocator;
+  if (base.ScopesOnIt() != 1 && detail::os::IsInsideExit()) {
+    detail::ThisThread()->AbandonScopesOn(base);
+    if (base.ScopesOnIt() != 1) return false;  // It stays for the threads that are still at work in it.
+  }
   if (base.ScopesOnIt() != 1) {
     detail::Fault(ErrorKind::kInvalidCall, base.name, site)
         .Say("level \"%s\" cannot end", base.name)

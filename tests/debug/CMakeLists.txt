@@ -1,9 +1,14 @@
 # strata-bench's parser reads the traces back.
 set(bench ${PROJECT_SOURCE_DIR}/bench)
 strata_add_test(debugging VARIANTS debug LABELS threads
-  SOURCES leaks_test.cpp misuse_test.cpp pointers_test.cpp scale_test.cpp subjects.cpp trace_test.cpp
+  SOURCES leaks_test.cpp lost_test.cpp misuse_test.cpp pointers_test.cpp scale_test.cpp subjects.cpp trace_test.cpp
           ${bench}/trace/parser.cpp)
 target_include_directories(debugging_debug PRIVATE ${bench})
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(debugging_debug PRIVATE unwind_test.cpp)
+  set_source_files_properties(unwind_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 
 # Its first include matters, and nothing in it may be inlined.
 strata_add_test(uninlined VARIANTS debug SOURCES uninlined_test.cpp)
@@ -39,6 +44,18 @@ strata_expect(exit_status_for_earlier_leaks exits_debug earlier STATUS 23 ONCE "
 strata_expect(exit_repeats_nothing_after_shutdown exits_debug shutdown STATUS 23 ONCE "strata: leaked" "of float")
 strata_expect(exit_messages_reach_the_handler exits_debug handler STATUS 24
   ONCE "<strata: leaked 33 bytes in 1 block:" "<strata: the budget .mispelt. names no" "strata: leaked")
+foreach(variant fast debug)
+  strata_expect(exit_under_a_scope_${variant} exits_${variant} scope ONCE "buffered output" NEVER "strata:")
+  if(STRATA_HAS_GLIBC)
+    strata_expect(exit_under_other_scopes_${variant} exits_${variant} scopes ONCE "buffered output" NEVER "strata:")
+  endif()
+endforeach()
+strata_expect(exit_in_a_level_blames_only_objects exits_debug level STATUS 23 SOURCE ${here}/exits.cpp
+  ONCE "in 1 block:" "@New<Late>@: leaked")
+if(UNIX AND NOT EMSCRIPTEN)
+  strata_expect(exit_of_a_child_blames_only_its_own exits_debug fork STATUS 23
+    ONCE "children 0 23" "leaked 11 bytes in 1 block from" "leaked 12 bytes in 1 block from" "leaked 13 bytes in 1 block from")
+endif()
 strata_expect(exit_finishes_a_trace exits_debug trace READ exits.trace ONCE "a 0 77\nf 0\n" NEVER "strata:")
 strata_expect(fast_variant_tracks_nothing exits_fast fast ONCE "leaks are not tracked" NEVER "leaked" "no leaks")
 

@@ -228,6 +228,14 @@ int main(int argc, char** argv) {
     std::printf("%d faults, %d missed\n", g_faults, g_missed);
   } else if (mode == "correct") {
     BeCorrect();
+  } else if (mode == "described") {
+    Heap heap;
+    auto* block = static_cast<volatile char*>(heap.Alloc(24));
+    block[24] = block[24];
+    heap.Free(const_cast<char*>(block));
+    auto* texture = static_cast<volatile char*>(BeginLevel("forest").Stack().Alloc(40));
+    EndLevel();
+    std::printf("%d %d\n", block[3], texture[5]);
   } else if (mode == "lost") {
     std::thread([] { Delete(KeepMallocBlock(Resident())); }).join();
   } else {

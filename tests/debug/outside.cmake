@@ -32,6 +32,10 @@ if(STRATA_ADDR2LINE)
     "@The second version@: leaked 300 bytes" "@The second version@: (plugin::)?Second"
     "@reserve(250)@: leaked 1000 bytes" "@reserve(250)@: (plugin::)?FillList" "@plugin::FillList@: Play" ": main\n"
     NEVER "include/strata" ": strata::")
+  target_compile_options(exits_debug PRIVATE -g1)
+  strata_expect_outside(a_wrappers_callers_are_named exits_debug wrapper STATUS 23 SOURCE ${here}/exits.cpp
+    ONCE "@Alloc(size)@: leaked 30 bytes in 2 blocks" "called from @Wrapper(10)@" "called from @Wrapper(20)@"
+    NEVER "@Wrapper(15)@")
 else()
   message(STATUS "Strata: no addr2line, so the test of call stacks' lines is skipped")
 endif()
@@ -58,10 +62,14 @@ endif()
 find_program(STRATA_VALGRIND valgrind)
 if(STRATA_VALGRIND)
   strata_add_program(checked strata::debug checked.cpp subjects.cpp)
-  target_compile_options(checked PRIVATE -O0)
+  target_compile_options(checked PRIVATE -O0 -gdwarf-4 -g1)
   set(valgrind UNDER ${STRATA_VALGRIND} -q --error-exitcode=42 --exit-on-first-error=yes)
   strata_expect_outside(valgrind_sees_every_fault checked faults ${all_found} ${valgrind})
   strata_expect_outside(valgrind_is_quiet_on_a_correct_program checked correct NEVER . ${valgrind} --leak-check=full)
+  strata_expect_outside(valgrind_names_the_block checked described SOURCE ${here}/checked.cpp
+    ONCE "3 bytes inside a block of size 24 free'd" "5 bytes inside a block of size 40 free'd"
+    "Invalid write[^\n]*\n[^\n]*\n[^\n]* 0 bytes after a block of size 24 alloc'd" "@Stack().Alloc(40)@"
+    NEVER "anonymous segment" UNDER ${STRATA_VALGRIND} -q)
   strata_expect_outside(valgrind_sees_a_lost_block checked lost STATUS 42 ONCE "1,234 bytes" ${valgrind} --leak-check=full)
 else()
   message(STATUS "Strata: no Valgrind, so its tests are skipped")

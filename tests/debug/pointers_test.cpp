@@ -1,6 +1,14 @@
 #include <algorithm>
+#include <array>
+
+#if defined(_WIN32)
+#include <windows.h>
+#else
+#include <sys/mman.h>
+#endif
 
 #include "debug/said.hpp"
+#include "pages/os.hpp"
 
 namespace strata_test {
 
@@ -12,6 +20,8 @@ struct Renderer {
   char settings[24] = {};
   const void* texture = nullptr;
 };
+
+const void* g_current_texture = nullptr;
 
 namespace {
 
@@ -110,6 +120,59 @@ TEST(Pointers, AreSilencedByTheSiteOfEitherEnd) {
   EXPECT_TRUE(warns({"src/mycache.cpp", 7}, {"map.cpp", 1}));
   EXPECT_TRUE(warns({}, {}));
 }
+
+#if defined(__linux__) && !defined(__ANDROID__)
+TEST(Pointers, InGlobalsAreNamedButNotThoseInTheDeadPartOfAStaticBuffer) {
+  static std::array<std::byte, 32 * 1024> memory;
+  static std::optional<Level> level;
+  level.emplace(Options{.name = "forest"});
+  StackAllocator stack({.buffer = memory});
+  const std::string target = Line(1);
+  g_current_texture = level->New<Texture>();
+  stack.NewArray<const void*>(2000).back() = g_current_texture;
+  stack.Reset();
+  const std::string said = PrintedBy([] { level->Reset(); });
+  EXPECT_TRUE(Says(said, {"the global strata_test::g_current_texture still points to",
+                          target + ") of level \"forest\"\n"}));
+  EXPECT_EQ(std::count(said.begin(), said.end(), '\n'), 2) << said;
+  g_current_texture = nullptr;
+  static_cast<void>(level->New<Texture>());
+  EXPECT_EQ(PrintedBy([] { level.reset(); }), "");
+}
+#endif
+
+#if !defined(__wasm__)
+void Protect(void* page, bool guard) {
+#if defined(_WIN32)
+  DWORD old = 0;
+  ASSERT_TRUE(VirtualProtect(page, detail::os::PageSize(), guard ? PAGE_NOACCESS : PAGE_READWRITE, &old));
+#else
+  ASSERT_EQ(mprotect(page, detail::os::PageSize(), guard ? PROT_NONE : PROT_READ | PROT_WRITE), 0);
+#endif
+}
+
+TEST(Pointers, NoScanReadsAGuardPageAndAllLookBeyondIt) {
+  const std::size_t page = detail::os::PageSize();
+  Heap heap;
+  // So many that a search for a block's start would walk across the guard.
+  const std::span<void*> others = heap.NewArray<void*>(page);
+  for (void*& other : others) other = heap.Alloc(1);
+  for (const std::size_t pages : {3U, 100U}) {
+    auto level = Forest();
+    auto* stack = static_cast<char*>(heap.Alloc(pages * page, page));
+    *reinterpret_cast<void**>(stack + 2 * page) = level->Alloc(8);
+    Protect(stack + page, true);
+    EXPECT_TRUE(Says(EndOf(level), {"at offset " + std::to_string(2 * page)}));
+    EXPECT_EQ(LeaksSince({}, heap).blocks, page + 2);
+    for (const std::size_t offset : {0U, 8U, 16U, 100U}) MarkPermanent(stack + 2 * page + offset);
+    EXPECT_EQ(LeaksSince({}, heap).blocks, page + 1);
+    EXPECT_TRUE(heap.Validate());
+    Protect(stack + page, false);
+    heap.Free(stack);
+  }
+  heap.Reset();
+}
+#endif
 
 TEST(Pointers, ALongListIsCutAndCounted) {
   auto level = Forest();

@@ -85,7 +85,9 @@ class AllocatorBase : Immovable {
   std::atomic<AllocatorBase*> level_stack{nullptr};  ///< For a level, its stack.
   std::atomic<void*> facade{nullptr};                ///< For a level, the `Level`.
   std::atomic<bool> locked{false};                   ///< By `Locked`.
-  std::atomic<bool> permanent{false};                ///< `Resident()`.
+  std::atomic<bool> permanent{false};                ///< `Resident()`, and the malloc heap.
+  Relaxed<bool> never_leaks;                         ///< By `MarkPermanent`.
+  Relaxed<std::size_t> fixed_budget;                 ///< From `strata-run`; no `Config` overrides it.
 
   Account account;
   std::atomic<unsigned> scopes{0};      ///< How many scopes name it.

@@ -17,6 +17,8 @@ struct Traits {
   bool bump = false;         ///< `Free` does nothing, and nothing leaks.
   bool one_frame = false;    ///< Its blocks die at the next `EndFrame`.
   bool level = false;
+  bool handles = false;    ///< Its blocks may be known only by their handles.
+  bool is_malloc = false;  ///< The heap of the malloc replacement.
 };
 
 struct Usage {

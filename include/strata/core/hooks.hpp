@@ -65,6 +65,8 @@ void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site);
 void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit) noexcept;
 [[nodiscard]] void* BlockAround(AllocatorBase& allocator, void* p) noexcept;
 
+/// Reports all damage to the blocks, live or in quarantine.
+void ReportAnyDamage(AllocatorBase& allocator);
 /// Before every block goes: checks them and reports leaks. May run the error handler.
 void Inspect(AllocatorBase& allocator, Ending ending);
 /// Poisons and forgets every block.
@@ -98,13 +100,15 @@ void LeaveEngine() noexcept;
 void PagesTaken(void* memory, std::size_t bytes, bool open) noexcept;
 void FrameEnded() noexcept;
 void WasReset(const AllocatorBase& allocator) noexcept;
-[[nodiscard]] LeakReport Shutdown();
+/// `caller` is the return address into the user's code.
+[[nodiscard]] LeakReport Shutdown(const void* caller);
 
 /// Around `fork`.
 void Freeze(AllocatorBase& allocator) noexcept;
 void Thaw(AllocatorBase& allocator) noexcept;
 void FreezeShared() noexcept;
 void ThawShared() noexcept;
+void BecameChild() noexcept;
 
 }  // namespace hooks
 

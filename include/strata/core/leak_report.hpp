@@ -17,14 +17,16 @@ struct LeakSite {
   std::string allocator;
   std::size_t blocks = 0;
   std::size_t bytes = 0;
-  std::vector<std::string> stack;  ///< "file:line: function", innermost first, when one was recorded.
+  std::vector<std::string> stack;      ///< "file:line: function", innermost first, when one was recorded.
+  std::size_t lost_blocks = 0;         ///< Those that nothing points to any more. Known only on Linux.
+  std::vector<std::string> callers{};  ///< Where the site is a wrapper, some of the lines that called it.
 };
 
 struct LeakReport {
   bool tracked = false;  ///< False in the fast variant, which cannot tell whether anything leaked.
   std::size_t blocks = 0;
   std::size_t bytes = 0;
-  std::vector<LeakSite> sites;  ///< Largest first.
+  std::vector<LeakSite> sites;  ///< Those with lost blocks first, and then the largest.
 
   /// A summary, then a `file:line: ...` line for each site.
   [[nodiscard]] std::string ToString() const;

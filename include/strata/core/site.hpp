@@ -77,6 +77,8 @@ struct Origin {
 struct Origin {
   constexpr Origin(Site /*at*/ = {}, Contents /*what*/ = {}, const void* /*from*/ = nullptr) noexcept {}
   static constexpr Site site{};
+  static constexpr Contents contents{};
+  static constexpr const void* caller = nullptr;
 };
 #endif
 

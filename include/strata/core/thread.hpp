@@ -88,7 +88,7 @@ struct ScopeNode {
 struct ThreadState {
   static constexpr std::size_t kMissesPerHousekeeping = 128;
 
-  constexpr explicit ThreadState(ThreadCache* closed) noexcept : current(closed) {}
+  constexpr explicit ThreadState(ThreadCache* closed) noexcept : current(closed), for_malloc(closed) {}
 
   /// True when housekeeping is due.
   STRATA_DETAIL_INLINE bool CountMisses(std::size_t count) noexcept {
@@ -99,14 +99,18 @@ struct ThreadState {
 
   /// Makes `innermost` and the nodes around it this thread's scopes. Returns those that it had.
   ScopeNode* ExchangeScopes(ScopeNode* innermost) noexcept;
+  /// Ends the `Scope`s that name `allocator` or its stack, since `exit` never runs their destructors.
+  void AbandonScopesOn(const AllocatorBase& allocator) noexcept;
 
   std::atomic<bool> busy{false};
   Relaxed<bool> receives_frees;       ///< Other threads have freed its blocks.
   std::atomic<bool> printing{false};  ///< The message handler is running.
-  ThreadCache* current;  ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
+  ThreadCache* current;     ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
+  ThreadCache* for_malloc;  ///< The same for the malloc replacement.
   ScopeNode* scope = nullptr;
   unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
   Relaxed<std::size_t> misses;
+  Relaxed<std::uint32_t> dice;  ///< The state of its random numbers.
   FreshPageWatch* watch = nullptr;
   Links<ThreadState> links{};
   List<ThreadCache, &ThreadCache::thread_links> caches;  ///< Under `g_caches_lock`.

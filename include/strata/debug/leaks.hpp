@@ -17,7 +17,8 @@ struct Checkpoint {
 [[nodiscard]] Checkpoint TakeCheckpoint() noexcept;
 
 /// The blocks born after `from` (and before `to`) that are still live, in all allocators or in one. Stack and
-/// frame memory never leaks. O(live blocks). Any thread.
+/// frame memory never leaks. O(live blocks); if there are any, it also searches the process's memory to put
+/// the lost ones first. Any thread.
 [[nodiscard]] LeakReport LeaksSince(Checkpoint from);
 [[nodiscard]] LeakReport LeaksSince(Checkpoint from, AllocatorRef allocator);
 [[nodiscard]] LeakReport LeaksBetween(Checkpoint from, Checkpoint to);
@@ -26,6 +27,10 @@ struct Checkpoint {
 /// Says that a block is meant to stay, so that no report calls it a leak, even after a `Realloc`. `p` may
 /// point anywhere in it. Null is ignored; any other address outside a live block is an error.
 void MarkPermanent(const void* p, Site site = Here());
+/// Says the same of every block of an allocator, now and later. Any thread.
+inline void MarkPermanent(AllocatorRef allocator) noexcept {
+  detail::Access::Base(allocator).never_leaks.Set(true);
+}
 
 /// Makes the process exit with `status` if any leak was printed, then or earlier. 0, the default, leaves the
 /// exit status alone.

@@ -3,7 +3,8 @@ get_filename_component(SOURCE_PATH "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE
 
 vcpkg_check_features(OUT_FEATURE_OPTIONS feature_options FEATURES fiber-safe STRATA_FIBER_SAFE)
 vcpkg_configure_cmake(SOURCE_PATH "${SOURCE_PATH}" PREFER_NINJA
-  OPTIONS -DSTRATA_BUILD_TESTS=OFF -DSTRATA_BUILD_EXAMPLES=OFF -DSTRATA_BUILD_BENCH=OFF ${feature_options})
+  OPTIONS -DSTRATA_BUILD_TESTS=OFF -DSTRATA_BUILD_EXAMPLES=OFF -DSTRATA_BUILD_BENCH=OFF ${feature_options}
+    -DSTRATA_BUILD_MALLOC=OFF)  # A static triplet may hold neither shared libraries nor programs in bin.
 vcpkg_install_cmake()
 vcpkg_fixup_cmake_targets(CONFIG_PATH lib/cmake/strata)
 vcpkg_copy_pdbs()

@@ -13,6 +13,8 @@
 extern "C" __attribute__((weak)) void __asan_set_error_report_callback(void (*callback)(const char*));
 extern "C" __attribute__((weak)) void* __asan_get_report_address();
 extern "C" __attribute__((weak)) const char* __asan_get_report_description();
+extern "C" __attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(
+    void (*)(const volatile void*, std::size_t), void (*)(const volatile void*));
 // NOLINTEND(bugprone-reserved-identifier)
 #endif
 
@@ -22,7 +24,8 @@ namespace detail {
 constinit Relaxed<int> g_valgrind{-1};
 
 #if defined(RUNNING_ON_VALGRIND)
-void TellValgrind(ValgrindRequest request, std::uintptr_t address, std::size_t bytes) noexcept {
+void TellValgrind(ValgrindRequest request, std::uintptr_t address, std::size_t bytes,
+                  std::size_t old_bytes) noexcept {
   if (g_valgrind.Get() < 0) g_valgrind.Set(RUNNING_ON_VALGRIND != 0 ? 1 : 0);
   switch (request) {
     case ValgrindRequest::kClose: VALGRIND_MAKE_MEM_NOACCESS(address, bytes); break;
@@ -30,13 +33,31 @@ void TellValgrind(ValgrindRequest request, std::uintptr_t address, std::size_t b
     case ValgrindRequest::kUndefined: VALGRIND_MAKE_MEM_UNDEFINED(address, bytes); break;
     case ValgrindRequest::kMute: VALGRIND_DISABLE_ERROR_REPORTING; break;
     case ValgrindRequest::kUnmute: VALGRIND_ENABLE_ERROR_REPORTING; break;
+    case ValgrindRequest::kNewBlock: VALGRIND_MALLOCLIKE_BLOCK(address, bytes, 0, 0); break;
+    case ValgrindRequest::kMovedBlock: VALGRIND_MALLOCLIKE_BLOCK(address, bytes, 0, 1); break;
+    case ValgrindRequest::kEndBlock: VALGRIND_FREELIKE_BLOCK(address, 0); break;
+    case ValgrindRequest::kResize:
+      if (bytes != 0) {
+        VALGRIND_RESIZEINPLACE_BLOCK(address, old_bytes, bytes, 0);
+      } else {
+        AnnounceEnd(address);
+        AnnounceBlock(address, 0, false);
+      }
   }
 }
 #else
-void TellValgrind(ValgrindRequest /*request*/, std::uintptr_t /*address*/, std::size_t /*bytes*/) noexcept {
+void TellValgrind(ValgrindRequest /*request*/, std::uintptr_t /*address*/, std::size_t /*bytes*/,
+                  std::size_t /*old_bytes*/) noexcept {
   g_valgrind.Set(0);
 }
 #endif
+
+bool IsUnderChecker() noexcept {
+#if defined(__ELF__)
+  if (__sanitizer_install_malloc_and_free_hooks != nullptr) return true;
+#endif
+  return g_valgrind.Get() > 0;
+}
 
 void ExplainSanitizerReports() noexcept {
 #if defined(__ELF__)

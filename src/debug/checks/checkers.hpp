@@ -20,16 +20,41 @@ extern "C" __attribute__((weak)) void __asan_unpoison_memory_region(void const v
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-enum class ValgrindRequest { kClose, kOpen, kUndefined, kMute, kUnmute };
+enum class ValgrindRequest {
+  kClose,
+  kOpen,
+  kUndefined,
+  kMute,
+  kUnmute,
+  kNewBlock,
+  kMovedBlock,
+  kResize,
+  kEndBlock
+};
 
 /// Above zero under Valgrind, zero without it, and negative until `TellValgrind` has found out.
 extern Relaxed<int> g_valgrind;
-void TellValgrind(ValgrindRequest request, std::uintptr_t address, std::size_t bytes) noexcept;
+void TellValgrind(ValgrindRequest request, std::uintptr_t address, std::size_t bytes,
+                  std::size_t old_bytes = 0) noexcept;
 
 inline void MaybeTellValgrind(ValgrindRequest request, std::uintptr_t address = 0,
                               std::size_t bytes = 0) noexcept {
   if (g_valgrind.Get() != 0) TellValgrind(request, address, bytes);
 }
+
+// Valgrind describes a fault by the block that it is in or near, and by the stacks that made and freed that.
+inline void AnnounceBlock(std::uintptr_t address, std::size_t bytes, bool initialised) noexcept {
+  MaybeTellValgrind(initialised ? ValgrindRequest::kMovedBlock : ValgrindRequest::kNewBlock, address, bytes);
+}
+inline void AnnounceResize(std::uintptr_t address, std::size_t old_bytes, std::size_t bytes) noexcept {
+  if (g_valgrind.Get() != 0) TellValgrind(ValgrindRequest::kResize, address, bytes, old_bytes);
+}
+inline void AnnounceEnd(std::uintptr_t address) noexcept {
+  MaybeTellValgrind(ValgrindRequest::kEndBlock, address);
+}
+
+/// Whether Valgrind or a sanitizer is watching, which cannot follow threads that are stopped from outside.
+[[nodiscard]] bool IsUnderChecker() noexcept;
 
 /// Has ASan's reports end with what Strata knows of the address. Only the first call does anything.
 void ExplainSanitizerReports() noexcept;

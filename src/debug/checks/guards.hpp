@@ -107,6 +107,7 @@ inline void Poison(const Record& record) noexcept {
   OpenMemory(record.address, Min(record.size, kFilledBytes));
   Fill(record.address, record.size, kFreedByte);
   CloseMemory(record.address, record.size + kRedZone);
+  AnnounceEnd(record.address);
 }
 
 [[nodiscard]] inline bool IsIntact(const Record& record, std::uint64_t tag) noexcept {

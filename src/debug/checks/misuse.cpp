@@ -100,14 +100,17 @@ Fault& SayStacks(Fault& fault, const Sighting& seen) noexcept {
       if (shown++ < kMostShown) fault.Say("\n    %s", frame.text);
     });
   }
-  if (!seen.site->HasFile() && !g_call_stacks && PlaceOf(*seen.site).file[0] == '\0')
+  if (!seen.site->HasFile() && !g_call_stacks && !g_tracks_malloc.Get() &&
+      PlaceOf(*seen.site).file[0] == '\0')
     fault.Say("%sSetCallStacks(true) shows who allocated it.", seen.site->stack.empty() ? " " : "\n  ");
   return fault;
 }
 
 // A call with no site, such as a `delete`, is found on this thread's stack if call stacks are on.
 Site OrCaller(Site site) noexcept {
-  const SiteEntry* call = site.file[0] == '\0' && g_call_stacks ? InternSite({}, true) : nullptr;
+  const SiteEntry* call = site.file[0] == '\0' && (g_call_stacks || g_tracks_malloc.Get())
+                              ? InternSiteAndStack({}, kMostFrames)
+                              : nullptr;
   return call != nullptr ? PlaceOf(*call) : site;
 }
 
@@ -167,7 +170,9 @@ Fault Explain(const AllocatorBase* given_to, const void* p, Site site, bool free
   }
   return Begin(ErrorKind::kInvalidPointer, name, "foreign pointer", p, site)
       .Say("is not from Strata. ")
-      .Say("Give it back the way it came: to free or delete, or not at all if it is not on a heap.");
+      .Say(g_tracks_malloc.Get()
+               ? "Free only what malloc or new gave, and nothing static or on a stack."
+               : "Give it back the way it came: to free or delete, or not at all if it is not on a heap.");
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 // Looking for pointers that will outlive the level that they point into.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "core/lists.hpp"
 #include "debug/ledger/ledger.hpp"
+#include "debug/ledger/words.hpp"
+#include "pages/os_symbols.hpp"
 #include "strata/core/message.hpp"
 #include "strata/debug/checks.hpp"
 #include "strata/runtime/level.hpp"
@@ -32,6 +35,23 @@ bool IsSilenced(Site site) noexcept {
   return false;
 }
 
+// "the global g_player", or where the module has no name for it, "a global at game+0x4010".
+class GlobalText {
+ public:
+  explicit GlobalText(std::uintptr_t address) noexcept {
+    os::FindModule(address, [this](os::Module module, std::uintptr_t offset) {
+      std::snprintf(text_, sizeof text_, "a global at %.300s+0x%zx", module.path.data(), std::size_t{offset});
+      os::NameSymbols(module, -1, {&offset, 1}, [this](const os::SourceLine& symbol) {
+        std::snprintf(text_, sizeof text_, "the global %.300s", symbol.name);
+      });
+    });
+  }
+  [[nodiscard]] const char* Get() const noexcept { return text_; }
+
+ private:
+  char text_[352] = "a global";
+};
+
 class Scan : Immovable {
  public:
   explicit Scan(AllocatorBase& level) noexcept : level_(level), stack_(level.level_stack.load()) {
@@ -56,24 +76,45 @@ class Scan : Immovable {
   // What a frame holds dies with the frame, and is not read again.
   void Search(AllocatorBase& allocator) noexcept {
     if (&allocator == &level_ || &allocator == stack_ || allocator.traits.one_frame) return;
-    const std::uintptr_t low = Begin()->address;
-    const std::size_t span = End()[-1].address + End()[-1].size - low;
     const Hold hold(LedgerOf(allocator).lock);
     LedgerOf(allocator).records.ForEach([&](const Record& holder) {
       if (holder.busy || level_.Owns(Pointer(holder.address))) return;
-      for (std::size_t offset = 0; offset + sizeof(void*) <= holder.size; offset += sizeof(void*)) {
-        // Other threads may be writing. A torn or stale word only costs a warning.
-        const auto word = Peek<std::uintptr_t>(holder.address + offset);
-        if (word - low <= span) Consider(holder, allocator, offset, word);
-      }
+      // Other threads may be writing. A torn or stale word only costs a warning.
+      ForEachWordOf(holder, [&](std::uintptr_t at, std::uintptr_t word) {
+        if (const Record* target = TargetOf(word, at);
+            target != nullptr && !IsSilenced({holder.site->file, holder.site->line}))
+          Add({&holder.site->Plain(), &target->site->Plain(), InternText(allocator.name),
+               at - holder.address});
+      });
     });
+  }
+
+  void SearchGlobals() noexcept {
+    Deque<std::array<std::uintptr_t, 2>> ranges;
+    {
+      // The child of a fork would find the loader's lock taken for good.
+      const Hold hold(g_built_in_lock);
+      os::VisitGlobals([&ranges](os::Module module, std::uintptr_t begin, std::uintptr_t end) {
+        if (!module.IsRuntime() && !module.IsStrata() && ranges.Reserve()) ranges.PushBack({begin, end});
+      });
+    }
+    for (std::size_t i = 0; i != ranges.Size(); ++i) {
+      ForEachForeignWord(ranges[i][0], ranges[i][1], [this](std::uintptr_t at, std::uintptr_t word) {
+        const Record* target = TargetOf(word, at);
+        // The live blocks of a static buffer have been searched already.
+        if (target != nullptr)
+          VisitBuffersAround(Pointer(at), [&target](AllocatorBase&) { target = nullptr; });
+        if (target != nullptr) Add({nullptr, &target->site->Plain(), nullptr, at});
+      });
+    }
+    ranges.Release();
   }
 
   // Sites that come from call stacks are known only now, with no lock held.
   void Print() noexcept {
     std::size_t shown = 0;
     for (const Finding& found : std::span(findings_, count_)) {
-      const Site holder = PlaceOf(*found.holder);
+      const Site holder = found.holder != nullptr ? PlaceOf(*found.holder) : Site();
       if (IsSilenced(holder) || IsSilenced(PlaceOf(*found.target))) continue;
       if (shown++ >= kMostShown) {
         unlisted_ += found.times;
@@ -81,6 +122,11 @@ class Scan : Immovable {
       }
       char more[48] = "";
       if (found.times > 1) std::snprintf(more, sizeof more, " (and %zu more like it)", found.times - 1);
+      if (found.holder == nullptr) {
+        PrintLine("strata: warning: %s still points to %s of level \"%s\"%s", GlobalText(found.offset).Get(),
+                  BlockText(*found.target).Get(), level_.name, more);
+        continue;
+      }
       char place[512] = "";
       if (holder.file[0] != '\0') std::snprintf(place, sizeof place, "%.490s:%d: ", holder.file, holder.line);
       PrintLine("%sstrata: warning: %s, at offset %zu, still points to %s of level \"%s\"%s", place,
@@ -96,11 +142,11 @@ class Scan : Immovable {
 
  private:
   struct Finding {
-    const SiteEntry* holder;
+    const SiteEntry* holder;  // Null for a global, whose `offset` is its address.
     const SiteEntry* target;
     const char* allocator;
     std::size_t offset;
-    std::size_t times;
+    std::size_t times = 1;
   };
   static constexpr std::size_t kMostFindings = 128;
   static constexpr std::size_t kMostShown = 32;
@@ -116,24 +162,31 @@ class Scan : Immovable {
     }
   }
 
-  void Consider(const Record& holder, const AllocatorBase& owner, std::size_t offset,
-                std::uintptr_t word) noexcept {
+  // The level's block that `word`, which lies at `at`, points into, unless that is silenced.
+  [[nodiscard]] STRATA_DETAIL_INLINE const Record* TargetOf(std::uintptr_t word,
+                                                            std::uintptr_t at) const noexcept {
+    if (word - Begin()->address > End()[-1].address + End()[-1].size - Begin()->address) return nullptr;
     const Record& target = std::upper_bound(
         Begin(), End(), word, [](std::uintptr_t p, const Record& r) { return p < r.address; })[-1];
-    // The level's own object may live in a block, and points into the level, of course.
-    const bool in_level_object = holder.address + offset - Address(level_.facade.load()) < sizeof(Level);
-    if (!target.Contains(word) || in_level_object) return;
-    for (const SiteEntry* site : {holder.site, target.site}) {
-      if (IsSilenced({site->file, site->line})) return;
-    }
-    const char* allocator = InternText(owner.name);
+    // The level's own object points into the level, of course.
+    const bool in_level_object = at - Address(level_.facade.load()) < sizeof(Level);
+    return target.Contains(word) && !in_level_object && !IsSilenced({target.site->file, target.site->line})
+               ? &target
+               : nullptr;
+  }
+
+  void Add(const Finding& finding) noexcept {
+    // Globals come in the order of their addresses, and those that lie close together are taken for one
+    // table.
+    constexpr std::size_t kWidestRow = 256;
     Finding* found = std::find_if(findings_, findings_ + count_, [&](const Finding& f) {
-      return f.holder == holder.site && f.target == target.site && f.allocator == allocator;
+      return f.holder == finding.holder && f.target == finding.target && f.allocator == finding.allocator &&
+             (f.holder != nullptr || finding.offset - f.offset <= f.times * kWidestRow);
     });
     if (found != findings_ + count_) {
       ++found->times;
     } else if (count_ != kMostFindings) {
-      findings_[count_++] = {holder.site, target.site, allocator, offset, 1};
+      findings_[count_++] = finding;
     } else {
       ++unlisted_;
     }
@@ -167,6 +220,7 @@ void WarnOfPointersInto(AllocatorBase& level) noexcept {
   Scan scan(level);
   if (!scan.HasTargets()) return;
   VisitAllocators([&scan](AllocatorBase& allocator) { scan.Search(allocator); });
+  scan.SearchGlobals();
   scan.Print();
 }
 

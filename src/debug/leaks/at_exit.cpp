@@ -12,20 +12,18 @@ namespace {
 
 void ReportAtUnload() {
   FinishTraceAtExit();
-  PrintRemainingLeaks();
+  PrintLeaks(TakeLeaks(Occasion::kExit, nullptr));
 }
 
 void ReportAtExit() {
   ReportAtUnload();
-  if (const int status = LeakExitStatus(); status != 0) {
-    std::fflush(nullptr);
-    std::_Exit(status);
-  }
+  ExitWithLeakStatus();
 }
 
 // It runs after this module's static destructors. Those of the libraries that the program links may still be
 // to come, and a handler registered now runs after them; but not in a plugin, which is about to be unmapped.
 void AfterStaticDestructors() {
+  if (g_tracks_malloc.Get()) return;  // The malloc replacement reports later still.
   os::FinishStaticDestructors();
   if (!os::IsLastToUnload()) {
     ReportAtUnload();
@@ -41,7 +39,12 @@ STRATA_DETAIL_AT_UNLOAD(102, AfterStaticDestructors)
 // `hooks::Open` calls this, so that a static link takes this file in.
 void ArmExitReport() noexcept {}
 
-LeakReport hooks::Shutdown() { return PrintRemainingLeaks(); }
+void ExitWithLeakStatus() noexcept {
+  if (const int status = LeakExitStatus(); status != 0) {
+    std::fflush(nullptr);
+    std::_Exit(status);
+  }
+}
 
 }  // namespace detail
 STRATA_DETAIL_END

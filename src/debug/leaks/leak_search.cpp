@@ -1,12 +1,12 @@
+// Which blocks are leaks, on each occasion.
 #include "debug/leaks/leak_search.hpp"
 
-#include <algorithm>
 #include <memory>
-#include <tuple>
 
 #include "core/lists.hpp"
+#include "debug/leaks/lost_blocks.hpp"
 #include "debug/leaks/past_leaks.hpp"
-#include "debug/ledger/record_table.hpp"
+#include "debug/leaks/suppressions.hpp"
 #include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
 
@@ -16,6 +16,8 @@ namespace {
 
 constinit std::atomic<int> g_exit_status{0};
 constinit std::atomic<bool> g_printed_any{false};
+// Older blocks were made by the parent of a fork, which answers for them.
+constinit Relaxed<std::uint32_t> g_first_own_epoch;
 
 // What allocators printed as they ended during a test, since those blocks are gone when the test ends.
 struct Printed {
@@ -25,136 +27,111 @@ struct Printed {
 constinit std::atomic<bool> g_in_test{false};
 constinit std::atomic<Printed*> g_printed_in_test{nullptr};
 
-auto Identity(const LeakSite& site) noexcept {
-  return std::tie(site.file, site.line, site.type, site.allocator, site.stack);
+using Choice = FunctionRef<bool(const AllocatorBase&, const Record&)>;
+
+void VisitOneOrAll(AllocatorBase* only, FunctionRef<void(AllocatorBase&)> visit) {
+  if (only != nullptr) return visit(*only);
+  VisitAllocators(visit);
 }
 
-void Print(const LeakReport& report, const std::string& occasion) {
+// The search reads all of the process's memory, so it is left out where it could not change the report.
+void FindLostAmong(AllocatorBase* only, Choice chosen, const void* caller) {
+  bool any = false;
+  VisitOneOrAll(only, [&](AllocatorBase& allocator) {
+    if (any || allocator.traits.bump) return;
+    const Hold hold(LedgerOf(allocator).lock);
+    LedgerOf(allocator).records.ForEach([&](const Record& record) {
+      any =
+          any || (chosen(allocator, record) && (allocator.traits.is_malloc || MayBeLeak(allocator, record)));
+    });
+  });
+  if (any) FindLostBlocks(caller);
+}
+
+LeakReport GatherLeaks(AllocatorBase* only, Choice chosen, bool to_print) {
+  const Unreported unreported;
+  LeakReport report;
+  report.tracked = true;
+  VisitOneOrAll(only, [&](AllocatorBase& allocator) {
+    if (allocator.traits.bump) return;
+    ApplySuppressions(allocator);
+    const auto wanted = [&](Record& record) {
+      if (!MayBeLeak(allocator, record) || !chosen(allocator, record)) return false;
+      record.printed = record.printed || to_print;
+      return true;
+    };
+    Gather(allocator, wanted, report);
+  });
+  Arrange(report);
+  return report;
+}
+
+LeakReport Between(Checkpoint from, std::uint32_t to, AllocatorBase* only, const void* caller) {
+  const auto chosen = [&](const AllocatorBase&, const Record& r) {
+    return r.epoch >= from.epoch && r.epoch < to;
+  };
+  FindLostAmong(only, chosen, caller);
+  return GatherLeaks(only, chosen, false);
+}
+
+bool IsNews(const Record& record) noexcept {
+  return !record.printed && record.epoch >= g_first_own_epoch.Get();
+}
+
+}  // namespace
+
+void PrintLeaks(const LeakReport& report, const std::string& occasion) {
   if (report.blocks == 0) return;
-  g_printed_any = true;
+  const Unreported unreported;
   std::string text = report.ToString();
   text.insert(text.find(":\n"), occasion);
   PrintLines(text.c_str());
 }
 
-LeakReport GatherAll(AllocatorBase* only, FunctionRef<bool(Record&)> wanted) {
-  const Unreported unreported;
-  LeakReport report;
-  report.tracked = true;
-  const auto gather = [&](AllocatorBase& allocator) {
-    if (!allocator.traits.bump) Gather(allocator, wanted, report);
-  };
-  if (only != nullptr) {
-    gather(*only);
-  } else {
-    VisitAllocators(gather);
-  }
-  Arrange(report);
-  return report;
-}
-
-LeakReport Between(Checkpoint from, std::uint32_t to, AllocatorBase* only) {
-  return GatherAll(only, [&](Record& r) { return !r.permanent && r.epoch >= from.epoch && r.epoch < to; });
-}
-
-// One run of the symboliser serves many sites.
-void LookUpStacks(const RecordTable& sums) {
-  std::vector<const CodeFrame*> frames;
-  sums.ForEach([&frames](const Record& sum) {
-    for (const CodeFrame* frame : sum.site->stack) {
-      if (frame->symbol.load() == nullptr) frames.push_back(frame);
-    }
-  });
-  LookUp(frames);
-}
-
-bool TakeIfUnprinted(Record& record) noexcept {
-  if (record.permanent || record.printed) return false;
-  record.printed = true;
-  return true;
-}
-
-}  // namespace
-
-void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakReport& report) {
-  // A record for each site, with the site's address as its key and the count of blocks in `epoch`.
-  RecordTable sums;
-  const Undo release([&sums] { sums.Release(); });
-  Usage unplaced;
-  {
-    Ledger& ledger = LedgerOf(allocator);
-    const Hold hold(ledger.lock);
-    ledger.records.ForEach([&](Record& record) {
-      if (!wanted(record)) return;
-      report.bytes += record.size;
-      ++report.blocks;
-      Record* sum = sums.Find(Address(record.site));
-      if (sum == nullptr && sums.Reserve()) {
-        Record fresh{};
-        fresh.address = Address(record.site);
-        fresh.site = record.site;
-        sum = &sums.Insert(fresh);
-      }
-      if (sum != nullptr) {
-        sum->size += record.size;
-        ++sum->epoch;
-      } else {
-        unplaced = {unplaced.bytes + record.size, unplaced.blocks + 1};
-      }
-    });
-  }
-  LookUpStacks(sums);
-  sums.ForEach([&](const Record& sum) {
-    const Site place = PlaceOf(*sum.site);
-    LeakSite site{place.file, place.line, std::string(sum.site->type), allocator.name, sum.epoch,
-                  sum.size,   {}};
-    ShowStack(sum.site->stack, [&site](const ShownFrame& frame) { site.stack.emplace_back(frame.text); });
-    report.sites.push_back(std::move(site));
-  });
-  if (unplaced.blocks != 0)
-    report.sites.push_back({"", 0, "", allocator.name, unplaced.blocks, unplaced.bytes, {}});
-}
-
-void Arrange(LeakReport& report) {
-  std::vector<LeakSite>& sites = report.sites;
-  std::sort(sites.begin(), sites.end(),
-            [](const LeakSite& a, const LeakSite& b) { return Identity(a) < Identity(b); });
-  std::size_t kept = 0;
-  for (LeakSite& site : sites) {
-    if (kept != 0 && Identity(sites[kept - 1]) == Identity(site)) {
-      sites[kept - 1].blocks += site.blocks;
-      sites[kept - 1].bytes += site.bytes;
-    } else {
-      std::swap(sites[kept++], site);
-    }
-  }
-  sites.resize(kept);
-  std::stable_sort(sites.begin(), sites.end(),
-                   [](const LeakSite& a, const LeakSite& b) { return a.bytes > b.bytes; });
-}
-
 void PrintLeaksOf(AllocatorBase& allocator, Ending ending) {
   const Unreported unreported;
   const bool all = ending == Ending::kDestroyed;
-  LeakReport report = GatherAll(
-      &allocator, [all](Record& r) { return (all || r.site->has_destructor) && TakeIfUnprinted(r); });
+  const auto chosen = [all](const AllocatorBase&, const Record& r) {
+    return (all || r.site->has_destructor) && IsNews(r);
+  };
+  LeakReport report = GatherLeaks(&allocator, chosen, true);
   if (report.blocks == 0) return;
+  g_printed_any = true;
+  // They all go now, whatever an earlier search found.
+  for (LeakSite& site : report.sites) site.lost_blocks = 0;
+  Arrange(report);
   RememberLeaks(report);
   const std::string name = std::string("\"") + allocator.name + "\"";
-  Print(report, all                        ? ", still live when " + name + " was destroyed"
-                : ending == Ending::kLevel ? ", never destroyed before level " + name + " ended"
-                                           : ", never destroyed before " + name + " was reset");
+  PrintLeaks(report, all                        ? ", still live when " + name + " was destroyed"
+                     : ending == Ending::kLevel ? ", never destroyed before level " + name + " ended"
+                                                : ", never destroyed before " + name + " was reset");
   if (!g_in_test) return;
   auto* printed = new Printed{std::move(report), g_printed_in_test.load()};
   while (!g_printed_in_test.compare_exchange_weak(printed->next, printed)) {
   }
 }
 
-LeakReport PrintRemainingLeaks() {
-  const Unreported unreported;
-  LeakReport report = GatherAll(nullptr, [](Record& r) { return TakeIfUnprinted(r); });
-  Print(report, "");
+LeakReport TakeLeaks(Occasion occasion, const void* caller) {
+  const auto chosen = [occasion](const AllocatorBase& allocator, const Record& record) {
+    const bool is_open_level = allocator.traits.level && !allocator.permanent.load();
+    if (occasion == Occasion::kExit && is_open_level && !record.site->has_destructor) return false;
+    return IsNews(record) && (occasion != Occasion::kMidGame || allocator.traits.is_malloc);
+  };
+  FindLostAmong(nullptr, chosen, caller);
+  LeakReport report = GatherLeaks(nullptr, chosen, true);
+  if (report.blocks != 0) g_printed_any = true;
   return report;
+}
+
+LeakReport hooks::Shutdown(const void* caller) {
+  LeakReport report = TakeLeaks(Occasion::kShutdown, caller);
+  PrintLeaks(report);
+  return report;
+}
+
+void hooks::BecameChild() noexcept {
+  g_first_own_epoch.Set(++g_epoch);
+  g_printed_any = false;
 }
 
 Checkpoint BeginLeakTest() noexcept {
@@ -162,14 +139,13 @@ Checkpoint BeginLeakTest() noexcept {
   return TakeCheckpoint();
 }
 
-void EndLeakTest(Checkpoint start, FunctionRef<void(const char*, int, const std::string&)> fail) {
+STRATA_DETAIL_NOINLINE void EndLeakTest(Checkpoint start,
+                                        FunctionRef<void(const char*, int, const std::string&)> fail) {
   const Unreported unreported;
   g_in_test = false;
-  LeakReport report = GatherAll(nullptr, [start](Record& r) {
-    if (r.permanent || r.epoch < start.epoch) return false;
-    r.printed = true;
-    return true;
-  });
+  const auto chosen = [start](const AllocatorBase&, const Record& r) { return r.epoch >= start.epoch; };
+  FindLostAmong(nullptr, chosen, STRATA_DETAIL_CALLER());
+  LeakReport report = GatherLeaks(nullptr, chosen, true);
   for (Printed* next = g_printed_in_test.exchange(nullptr); next != nullptr;) {
     const std::unique_ptr<Printed> printed(std::exchange(next, next->next));
     report.blocks += printed->report.blocks;
@@ -182,22 +158,28 @@ void EndLeakTest(Checkpoint start, FunctionRef<void(const char*, int, const std:
   fail(InternText(report.sites[0].file.c_str()), report.sites[0].line, report.ToString());
 }
 
+bool HasPrintedLeaks() noexcept { return g_printed_any; }
+
 int LeakExitStatus() noexcept { return g_printed_any ? g_exit_status.load() : 0; }
 
 }  // namespace detail
 
 Checkpoint TakeCheckpoint() noexcept { return {++detail::g_epoch}; }
 
-LeakReport LeaksSince(Checkpoint from) { return detail::Between(from, UINT32_MAX, nullptr); }
-
-LeakReport LeaksSince(Checkpoint from, AllocatorRef allocator) {
-  return detail::Between(from, UINT32_MAX, &detail::Access::Base(allocator));
+STRATA_DETAIL_NOINLINE LeakReport LeaksSince(Checkpoint from) {
+  return detail::Between(from, UINT32_MAX, nullptr, STRATA_DETAIL_CALLER());
 }
 
-LeakReport LeaksBetween(Checkpoint from, Checkpoint to) { return detail::Between(from, to.epoch, nullptr); }
+STRATA_DETAIL_NOINLINE LeakReport LeaksSince(Checkpoint from, AllocatorRef allocator) {
+  return detail::Between(from, UINT32_MAX, &detail::Access::Base(allocator), STRATA_DETAIL_CALLER());
+}
 
-LeakReport LeaksBetween(Checkpoint from, Checkpoint to, AllocatorRef allocator) {
-  return detail::Between(from, to.epoch, &detail::Access::Base(allocator));
+STRATA_DETAIL_NOINLINE LeakReport LeaksBetween(Checkpoint from, Checkpoint to) {
+  return detail::Between(from, to.epoch, nullptr, STRATA_DETAIL_CALLER());
+}
+
+STRATA_DETAIL_NOINLINE LeakReport LeaksBetween(Checkpoint from, Checkpoint to, AllocatorRef allocator) {
+  return detail::Between(from, to.epoch, &detail::Access::Base(allocator), STRATA_DETAIL_CALLER());
 }
 
 // A block inside a buffer is marked together with the block that is the buffer, which has to stay too.

@@ -1,38 +1,27 @@
 // Gathering records into a report.
 #pragma once
 
+#include "debug/leaks/printed_leaks.hpp"
 #include "debug/ledger/ledger.hpp"
+#include "debug/unreported.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// While it lives, what this thread allocates never counts as a leak. A report's own strings may come from
-/// Strata, by way of the global `new`.
-class [[nodiscard]] Unreported : Immovable {
- public:
-  Unreported() noexcept : thread_(StartThread()) {
-    if (thread_ != nullptr) ++thread_->unreported;
-  }
-  ~Unreported() {
-    if (thread_ != nullptr) --thread_->unreported;
-  }
-
- private:
-  ThreadState* thread_;
-};
+/// Whether a report may call a live block a leak. In the malloc heap that rests on the last search for lost
+/// blocks. The ledger is locked.
+[[nodiscard]] inline bool MayBeLeak(const AllocatorBase& allocator, const Record& record) noexcept {
+  return !record.permanent && !allocator.traits.bump && !allocator.never_leaks.Get() &&
+         (record.lost || !allocator.traits.is_malloc) &&
+         record.site->verdict.Get() != SiteEntry::Verdict::kSuppressed;
+}
 
 /// Adds the live records of `allocator` that `wanted` picks, grouped by site. `wanted` runs under the
 /// ledger's lock. No lock may be held, since it may run the symboliser.
 void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakReport& report);
 
-/// Merges equal sites, and puts the largest first.
+/// Merges equal sites. Those with lost blocks come first, and then the largest.
 void Arrange(LeakReport& report);
-
-/// Prints every leak that has not been printed, and returns them.
-LeakReport PrintRemainingLeaks();
-
-/// The status to exit with, or 0.
-[[nodiscard]] int LeakExitStatus() noexcept;
 
 }  // namespace detail
 STRATA_DETAIL_END

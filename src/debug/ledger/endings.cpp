@@ -38,7 +38,10 @@ void End(const AllocatorBase& allocator, const Record& record, HistoryWriter& hi
 
 }  // namespace
 
+constinit Relaxed<bool> g_tracks_malloc{false};
+
 void hooks::Open(AllocatorBase& allocator) noexcept {
+  if (allocator.traits.is_malloc) g_tracks_malloc.Set(true);
   ArmExitReport();
   ExplainSanitizerReports();
   if (allocator.traits.level && std::string_view(allocator.name) != "resident") g_levels_end.Set(true);
@@ -56,7 +59,7 @@ void hooks::Close(AllocatorBase& allocator) noexcept {
   OpenMemory(Address(allocator.buffer.data()), allocator.buffer.size());
 }
 
-void hooks::Inspect(AllocatorBase& allocator, Ending ending) {
+void hooks::ReportAnyDamage(AllocatorBase& allocator) {
   ReportAllDamage(allocator, [](Ledger& ledger, Damage& damage) {
     ledger.records.ForEach([&](Record& record) {
       if (!damage) ledger.Check(record, damage);
@@ -64,6 +67,10 @@ void hooks::Inspect(AllocatorBase& allocator, Ending ending) {
     for (std::size_t i = 0; !damage && i != ledger.quarantine.Size(); ++i)
       CheckFreed(ledger.quarantine[i], damage);
   });
+}
+
+void hooks::Inspect(AllocatorBase& allocator, Ending ending) {
+  ReportAnyDamage(allocator);
   if (!allocator.traits.bump) PrintLeaksOf(allocator, ending);
   if (ending == Ending::kLevel) WarnOfPointersInto(allocator);
 }

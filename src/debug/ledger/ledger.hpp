@@ -109,6 +109,9 @@ void ReportBadUse(AllocatorBase* allocator, const void* p, Site site);
 /// Prints what is known of an address that a sanitizer has just refused.
 void PrintWhatIsAt(const void* p);
 
+/// Whether the malloc heap has been made.
+extern Relaxed<bool> g_tracks_malloc;
+
 void ArmExitReport() noexcept;
 /// Prints the leaks of an allocator whose blocks are about to go.
 void PrintLeaksOf(AllocatorBase& allocator, Ending ending);

@@ -28,6 +28,7 @@ struct Record {
   bool underrun : 1 = false;   ///< Its zones were found damaged as compaction moved it.
   bool overrun : 1 = false;
   bool busy : 1 = false;  ///< Being moved or resized: other threads must not read the block.
+  bool lost : 1 = false;  ///< The last search found no pointer to it.
 };
 
 }  // namespace detail

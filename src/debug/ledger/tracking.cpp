@@ -4,6 +4,8 @@
 #include "debug/checks/history.hpp"
 #include "debug/ledger/ledger.hpp"
 #include "debug/reports/trace.hpp"
+#include "debug/sites/wrappers.hpp"
+#include "pages/os_scan.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -46,7 +48,25 @@ STRATA_DETAIL_INLINE Record* FindLive(AllocatorBase& allocator, const void* p) n
 }
 
 bool MayHoldLeftovers(const AllocatorBase& allocator, std::size_t new_bytes) noexcept {
-  return new_bytes > kFilledBytes && g_levels_end.Get() && !allocator.traits.one_frame;
+  // The malloc heap zeroes its large blocks, as does whoever watches for fresh pages.
+  return new_bytes > kFilledBytes && (g_levels_end.Get() || allocator.traits.is_malloc) &&
+         !allocator.traits.one_frame && ThisThread()->watch == nullptr;
+}
+
+// Whoever calls malloc gives no site, and may be a wrapper or the standard library.
+STRATA_DETAIL_INLINE const SiteEntry* SiteFor(const AllocatorBase& allocator, const Origin& origin,
+                                              std::size_t size, bool for_report = false) noexcept {
+  if (for_report) return InternSite(origin, false);
+  if (allocator.traits.is_malloc) return InternSiteAndStack(origin, kMostFrames);
+  const SiteEntry* site = InternSite(origin, true);
+  return site != nullptr && !allocator.traits.bump && WantsProbe(*site) ? Probe(*site, origin, size) : site;
+}
+
+STRATA_DETAIL_INLINE const SiteEntry* SiteOfFree(const AllocatorBase& allocator, Site site) noexcept {
+  if (allocator.traits.bump) return nullptr;
+  const bool with_stack = site.file[0] == '\0' && ThisThread()->unreported == 0;
+  return with_stack && allocator.traits.is_malloc ? InternSiteAndStack(site, 4)
+                                                  : InternSite(site, with_stack);
 }
 
 // Bookkeeping grows from the same pages as everything else, so its failure is the system's refusal.
@@ -68,6 +88,7 @@ STRATA_DETAIL_INLINE bool Enter(AllocatorBase& allocator, std::uintptr_t address
                                     .epoch = g_epoch.load(std::memory_order_relaxed),
                                     .align_shift = static_cast<std::uint8_t>(std::countr_zero(align)),
                                     .permanent = permanent};
+  AnnounceBlock(address, size, false);
   OpenNew(address, size);
   WriteZones(record, TagOf(number));
   if (allocator.traits.bump) ledger.births.PushBack(number);
@@ -83,6 +104,9 @@ Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept {
   const Ledger& ledger = LedgerOf(allocator);
   std::uintptr_t start = AlignDown(p, 8);
   for (std::size_t steps = ledger.records.Size(); steps != 0 && MayStartAt(allocator, start); --steps) {
+    // A block may hold a guard page.
+    const std::uintptr_t tag = start - kRedZone;
+    if (tag % os::kLeastPage >= os::kLeastPage - (start + 8 > p ? kRedZone : 8) && !os::CanRead(tag)) break;
     if (Record* record = TaggedAt(ledger, start); record != nullptr && record->Contains(p)) return record;
     start -= 8;
   }
@@ -91,7 +115,7 @@ Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept {
 
 void* hooks::Alloc(AllocatorBase& allocator, std::size_t size, std::size_t align, const Origin& origin) {
   const bool permanent = ThisThread()->unreported != 0;
-  const SiteEntry* site = InternSite(origin, !permanent);
+  const SiteEntry* site = SiteFor(allocator, origin, size, permanent);
   if (site == nullptr) return Refuse(allocator);
 
   const AllocatorLock lock(allocator, origin.site);
@@ -112,9 +136,7 @@ void hooks::Free(AllocatorBase& allocator, void* p, Site site) {
   Prefetch(Address(p) - kRedZone);
   Prefetch(Address(p) + 48);
   Ledger& ledger = LedgerOf(allocator);
-  const SiteEntry* freed_at = allocator.traits.bump
-                                  ? nullptr
-                                  : InternSite(site, site.file[0] == '\0' && ThisThread()->unreported == 0);
+  const SiteEntry* freed_at = SiteOfFree(allocator, site);
   Damage damage;
   void* gross = nullptr;
   {
@@ -154,7 +176,7 @@ std::size_t hooks::SizeOf(AllocatorBase& allocator, const void* p, Site site) {
 
 bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin) {
   Ledger& ledger = LedgerOf(allocator);
-  const SiteEntry* site = InternSite(origin, true);
+  const SiteEntry* site = SiteFor(allocator, origin, size);
   Damage damage;
   bool resized = false;
   {
@@ -179,6 +201,7 @@ bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Or
     if (resized) {
       record.size = size;
       record.site = site != nullptr ? site : record.site;
+      AnnounceResize(record.address, old.size, size);
       if (size > old.size) OpenNew(record.address + old.size, size - old.size);
       WriteZones(record, ledger.TagFor(record));
       CountChange(allocator, size - old.size, 0);
@@ -193,7 +216,7 @@ bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Or
 // trace, whose table by address must hear of the old place before another thread gets that.
 void* hooks::Relocate(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin) {
   Ledger& ledger = LedgerOf(allocator);
-  const SiteEntry* site = InternSite(origin, true);
+  const SiteEntry* site = SiteFor(allocator, origin, size);
   const AllocatorLock lock(allocator, origin.site);
   Record old{};
   std::uint32_t number = 0;
@@ -217,6 +240,8 @@ void* hooks::Relocate(AllocatorBase& allocator, void* p, std::size_t size, const
   record.address = address;
   record.size = size;
   record.site = site != nullptr ? site : record.site;
+  AnnounceEnd(old.address);
+  AnnounceBlock(address, size, true);
   OpenMemory(address, old.size);
   OpenNew(address + old.size, size - old.size);
   WriteZones(record, TagOf(number));
@@ -260,6 +285,8 @@ void hooks::DidMove(AllocatorBase& allocator, const void* from, void* to) noexce
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
   Record& record = *ledger.records.At(ledger.moving);
+  AnnounceEnd(record.address);
+  AnnounceBlock(Address(to), record.size, true);
   record.address = Address(to);
   record.busy = false;
   const std::uintptr_t left = record.Contains(Address(from)) ? record.address + record.size : Address(from);

@@ -1,6 +1,7 @@
 #include "debug/reports/report_file.hpp"
 
 #include "core/named_budgets.hpp"
+#include "debug/reports/report_format.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 
@@ -44,8 +45,7 @@ void WriteEnded(Json& json, const NamedBudget& entry) {
 
 FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
                            FunctionRef<void(Json&)> add_members) {
-  constexpr std::string_view kJson = ".json";
-  const bool page = !SameName(path.substr(Excess(path.size(), kJson.size())), kJson);
+  const bool page = FormatOf(path) == ReportFormat::kPage;
   FileWriter file(path);
   if (file.HasFailed()) return file.Commit();
   if (page) WritePageStart(file);
@@ -73,9 +73,10 @@ FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase
 
 }  // namespace detail
 
-FileResult WriteReport(std::string_view path, [[maybe_unused]] std::optional<Checkpoint> leaks_since) {
+STRATA_DETAIL_NOINLINE FileResult WriteReport(std::string_view path,
+                                              [[maybe_unused]] std::optional<Checkpoint> leaks_since) {
   if constexpr (kDebug) {
-    return detail::WriteTrackedReport(path, leaks_since);
+    return detail::WriteTrackedReport(path, leaks_since, STRATA_DETAIL_CALLER());
   } else {
     return detail::WriteReportFile(
         path, [](detail::AllocatorBase& /*allocator*/, detail::MemoryMap& map) { map.AddWhatPagesTell(); },

@@ -14,8 +14,10 @@ namespace detail {
 FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
                            FunctionRef<void(Json&)> add_members);
 
-/// Debug variant only.
-FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since);
+/// Debug variant only. `caller` is the return address into the user's code; with null, what the last search
+/// for lost blocks found still stands.
+FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since,
+                              const void* caller);
 
 /// The page is these two with the JSON between them.
 void WritePageStart(FileWriter& file) noexcept;

@@ -1,5 +1,6 @@
 // What the debug variant adds to a report.
 #include "debug/leaks/leak_search.hpp"
+#include "debug/leaks/lost_blocks.hpp"
 #include "debug/leaks/past_leaks.hpp"
 #include "debug/reports/report_file.hpp"
 #include "debug/reports/timeline.hpp"
@@ -20,6 +21,7 @@ void AddBlocks(AllocatorBase& allocator, MemoryMap& map) noexcept {
 }
 
 void WriteSites(Json& json, std::string_view state, LeakReport report) {
+  for (LeakSite& site : report.sites) site.lost_blocks = state == "leaked" ? site.lost_blocks : 0;
   Arrange(report);
   for (const LeakSite& site : report.sites) {
     json.Object([&] {
@@ -34,16 +36,22 @@ void WriteSites(Json& json, std::string_view state, LeakReport report) {
           .Number(site.blocks)
           .Key("bytes")
           .Number(site.bytes);
-      json.Key("stack").Array([&] {
-        for (const std::string& frame : site.stack) json.Text(frame);
-      });
+      json.Key("lost_blocks").Number(site.lost_blocks);
+      for (const auto& [key, frames] :
+           {std::pair{"stack", &site.stack}, std::pair{"callers", &site.callers}}) {
+        json.Key(key).Array([&json, frames = frames] {
+          for (const std::string& frame : *frames) json.Text(frame);
+        });
+      }
     });
   }
 }
 
 }  // namespace
 
-FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since) {
+FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since,
+                              const void* caller) {
+  if (caller != nullptr && (leaks_since.has_value() || g_tracks_malloc.Get())) FindLostBlocks(caller);
   // By way of the global `new`, the report's own blocks may be Strata's. They are permanent, and younger
   // than `start`.
   const Checkpoint start = TakeCheckpoint();
@@ -54,7 +62,8 @@ FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> l
       const auto wanted = [&](Record& record) {
         if (record.permanent) return !leaked && record.epoch < start.epoch;
         const bool since = leaks_since.has_value() && record.epoch >= leaks_since->epoch;
-        return leaked == (!allocator.traits.bump && (since || record.printed));
+        return leaked ==
+               (MayBeLeak(allocator, record) && (since || record.printed || allocator.traits.is_malloc));
       };
       Gather(allocator, wanted, report);
     });

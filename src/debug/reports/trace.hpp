@@ -15,7 +15,7 @@ extern std::atomic<bool> g_tracing;
 extern SpinLock g_trace_lock;
 
 [[nodiscard]] inline bool IsTraced(const AllocatorBase& allocator) noexcept {
-  return g_tracing.load(std::memory_order_relaxed) && allocator.traits.general;
+  return g_tracing.load(std::memory_order_relaxed) && allocator.traits.general && !allocator.traits.is_malloc;
 }
 
 /// A block is new, or has a new size.

@@ -5,6 +5,8 @@
 
 #include "core/system.hpp"
 #include "debug/sites/interned.hpp"
+#include "pages/code_cache.hpp"
+#include "pages/os_stack.hpp"
 #include "strata/debug/leaks.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -15,7 +17,8 @@ constinit std::atomic<bool> g_call_stacks{false};
 namespace {
 
 constinit Interned<ModuleEntry, 256> g_modules;
-constinit Interned<CodeFrame, 4096> g_frames;
+constinit Interned<CodeFrame, 16384> g_frames;
+constinit CodeCache g_known_frames;
 
 // By contents: a plugin may be rebuilt and loaded again under its old name and at its old address.
 const ModuleEntry* InternModule(os::Module module) noexcept {
@@ -34,35 +37,46 @@ const ModuleEntry* InternModule(os::Module module) noexcept {
 }
 
 // A return address lies after its call, which may already be another line.
-const CodeFrame* InternFrame(std::uintptr_t return_address) noexcept {
+STRATA_DETAIL_NOINLINE const CodeFrame* InternFrame(std::uintptr_t return_address) noexcept {
   const ModuleEntry* module = nullptr;
   std::uintptr_t offset = return_address - 1;
   os::FindModule(offset, [&](os::Module holder, std::uintptr_t in_file) {
     module = InternModule(holder);
     if (module != nullptr) offset = in_file;
   });
-  return g_frames.Get(
+  const CodeFrame* frame = g_frames.Get(
       Mix(Address(module), offset),
       [&](const CodeFrame& known) { return known.module == module && known.offset == offset; },
       [&]() -> CodeFrame* {
         void* memory = AllocBookkeeping(sizeof(CodeFrame));
         return memory != nullptr ? ::new (memory) CodeFrame{nullptr, module, offset, {}} : nullptr;
       });
+  if (UnloadsAreWatched() || os::StaysLoaded(return_address - 1))
+    g_known_frames.Keep(return_address, Address(frame));
+  return frame;
 }
 
 }  // namespace
 
-CallStack CaptureStack(const void* caller, const CodeFrame* (&room)[kMostFrames]) noexcept {
-  std::uintptr_t addresses[kMostFrames];
+CallStack CaptureStack(const void* caller, std::size_t depth,
+                       const CodeFrame* (&room)[kMostFrames]) noexcept {
+  constexpr std::size_t kOwnFrames = 12;
+  std::uintptr_t addresses[kOwnFrames + kMostFrames];
   std::span<std::uintptr_t> stack;
-  if (g_call_stacks.load(std::memory_order_relaxed)) stack = {addresses, os::Unwind(addresses)};
+  if (depth != 0) stack = {addresses, os::Unwind({addresses, kOwnFrames + depth})};
   if (caller != nullptr) {
     stack = {std::find(stack.begin(), stack.end(), Address(caller)), stack.end()};
     if (stack.empty()) stack = {&(addresses[0] = Address(caller)), 1};
   }
-  std::size_t depth = 0;
-  while (depth != stack.size() && (room[depth] = InternFrame(stack[depth])) != nullptr) ++depth;
-  return {room, depth};
+  stack = stack.first(Min(stack.size(), caller != nullptr ? Max(depth, 1) : kMostFrames));
+  std::size_t count = 0;
+  for (const std::uintptr_t address : stack) {
+    const std::uintptr_t known = g_known_frames.Find(address);
+    room[count] = known != 0 ? Pointer<const CodeFrame>(known) : InternFrame(address);
+    if (room[count] == nullptr) break;
+    ++count;
+  }
+  return {room, count};
 }
 
 }  // namespace detail

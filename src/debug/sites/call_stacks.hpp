@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-#include "pages/os_debug.hpp"
+#include "pages/os_modules.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -42,16 +42,21 @@ inline constexpr std::size_t kMostFrames = 32;
 
 extern std::atomic<bool> g_call_stacks;
 
-/// The frames of this thread, from `caller` on where that is given. With call stacks off, only `caller`.
-[[nodiscard]] CallStack CaptureStack(const void* caller, const CodeFrame* (&room)[kMostFrames]) noexcept;
+/// Up to `depth` frames of this thread, from `caller` on where that is given. Depth 0 is only `caller`.
+[[nodiscard]] CallStack CaptureStack(const void* caller, std::size_t depth,
+                                     const CodeFrame* (&room)[kMostFrames]) noexcept;
 
 /// Looks up the frames that have no symbol yet, running the symboliser once a module. No lock may be held.
 void LookUp(CallStack frames) noexcept;
+
+/// The innermost function of the user's, or null. No lock may be held.
+[[nodiscard]] const Symbol* UserSymbolOf(CallStack stack) noexcept;
 
 /// A frame as reports show it.
 struct ShownFrame {
   const char* text;  ///< "file:line: function", or "module+0x1f: function"; it lives for the call.
   const Symbol& symbol;
+  const CodeFrame& frame;
 };
 
 /// Visits the frames that are worth reading, innermost first: none of Strata's at the top, of the standard

@@ -52,6 +52,10 @@ class Interned {
   std::atomic<const T*> chains_[kChains] = {};
 };
 
+/// A copy of `text`, followed by a null character, that lives until exit; or "?" if there is no memory. Equal
+/// texts get the same address.
+[[nodiscard]] const char* InternText(std::string_view text) noexcept;
+
 /// Copies `text` and a null character to `cursor`, and moves that on.
 inline std::string_view CopyText(char*& cursor, std::string_view text) noexcept {
   const std::string_view copy(cursor, text.copy(cursor, text.size()));

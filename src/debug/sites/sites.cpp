@@ -11,12 +11,11 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-constinit SpinLock g_intern_lock;
 constinit std::atomic<const SiteEntry*> g_recent_sites[kRecentSites] = {};
 
 namespace {
 
-constinit Interned<SiteEntry, 16384> g_sites;
+constinit Interned<SiteEntry, 65536> g_sites;
 
 // g++ and clang write "... [with T = Type]" and "... [T = Type]", and MSVC "...SignatureOf<Type>(void)".
 std::string_view TypeIn(std::string_view signature) noexcept {
@@ -39,7 +38,7 @@ bool Matches(const SiteEntry& entry, const Origin& origin) noexcept {
                                     : entry.signature[0] == '\0');
 }
 
-SiteEntry* MakeEntry(const Origin& origin, CallStack stack) noexcept {
+SiteEntry* MakeEntry(const Origin& origin, CallStack stack, const SiteEntry* probed) noexcept {
   const std::string_view file = origin.site.file;
   const std::string_view signature = origin.contents.signature != nullptr ? origin.contents.signature : "";
   void* memory =
@@ -61,46 +60,43 @@ SiteEntry* MakeEntry(const Origin& origin, CallStack stack) noexcept {
                                   .has_destructor = origin.contents.has_destructor,
                                   .scoped = origin.contents.scoped,
                                   .constant_file = constant ? origin.site.file : nullptr,
-                                  .constant_signature = origin.contents.signature};
+                                  .constant_signature = origin.contents.signature,
+                                  .probed = probed};
 }
 
-STRATA_DETAIL_NOINLINE const SiteEntry* Intern(const Origin& origin, bool with_stack) noexcept {
-  const CodeFrame* room[kMostFrames];
-  const CallStack stack = with_stack ? CaptureStack(origin.caller, room) : CallStack();
+STRATA_DETAIL_NOINLINE const SiteEntry* Intern(const Origin& origin, CallStack stack,
+                                               const SiteEntry* probed) noexcept {
   std::uint64_t hash = MixText(static_cast<std::uint64_t>(origin.site.line), origin.site.file);
   for (const CodeFrame* frame : stack) hash = Mix(hash, Address(frame));
   return g_sites.Get(
       hash,
       [&](const SiteEntry& known) {
         return std::equal(stack.begin(), stack.end(), known.stack.begin(), known.stack.end()) &&
-               Matches(known, origin);
+               known.probed == probed && Matches(known, origin);
       },
-      [&] { return MakeEntry(origin, stack); });
+      [&] { return MakeEntry(origin, stack, probed); });
 }
 
 }  // namespace
 
-const SiteEntry* InternSiteByText(const Origin& origin, bool with_stack) noexcept {
-  if (with_stack) return Intern(origin, true);
+const SiteEntry* InternSiteAndStack(const Origin& origin, std::size_t depth,
+                                    const SiteEntry* probed) noexcept {
+  const CodeFrame* room[kMostFrames];
+  return Intern(origin, CaptureStack(origin.caller, depth, room), probed);
+}
+
+const SiteEntry* InternSiteByText(const Origin& origin) noexcept {
   std::atomic<const SiteEntry*>& recent = RecentSite(origin);
   const SiteEntry* entry = recent.load(std::memory_order_acquire);
   if (entry != nullptr && Matches(*entry, origin)) return entry;
-  entry = Intern(origin, false);
+  entry = Intern(origin, {}, nullptr);
   recent.store(entry, std::memory_order_release);
   return entry;
 }
 
-const char* InternText(const char* text) noexcept {
-  const SiteEntry* entry = Intern(Site(text, -1), false);
-  return entry != nullptr ? entry->file : "?";
-}
-
 Site PlaceOf(const SiteEntry& site) noexcept {
   if (site.HasFile()) return {site.file, site.line};
-  const Symbol* first = nullptr;
-  ShowStack(site.stack, [&first](const ShownFrame& frame) {
-    if (first == nullptr && frame.symbol.author == Symbol::Author::kUser) first = &frame.symbol;
-  });
+  const Symbol* first = UserSymbolOf(site.stack);
   return first != nullptr ? Site(first->file, first->line) : Site();
 }
 

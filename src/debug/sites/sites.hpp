@@ -13,9 +13,10 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// Never changes once it can be found.
+/// Apart from its mutable members, it never changes once it can be found.
 struct SiteEntry {
   [[nodiscard]] bool HasFile() const noexcept { return file[0] != '\0'; }
+  [[nodiscard]] const SiteEntry& Plain() const noexcept { return probed != nullptr ? *probed : *this; }
   [[nodiscard]] bool MatchesButForTexts(const Origin& origin) const noexcept {
     return line == origin.site.line && has_destructor == origin.contents.has_destructor &&
            scoped == origin.contents.scoped;
@@ -33,6 +34,16 @@ struct SiteEntry {
   /// same texts. Otherwise the first is null.
   const char* constant_file;
   const char* constant_signature;
+  /// For a probe, the entry that it stands in for: see `wrappers.hpp`. Otherwise null.
+  const SiteEntry* probed;
+
+  enum class Verdict : std::uint8_t { kOpen, kCounts, kSuppressed };
+  mutable Relaxed<Verdict> verdict{};  ///< Of the suppressions.
+  // What its probes have seen. Threads may overwrite each other's news, which only delays it.
+  mutable Relaxed<bool> is_wrapper{};
+  mutable Relaxed<std::uint8_t> probes{};
+  mutable Relaxed<std::uint32_t> last_size{};
+  mutable Relaxed<const SiteEntry*> last_probe{};
 };
 
 /// Entries without a stack, by where the caller's strings lie, which is quicker to hash than what they say.
@@ -45,26 +56,28 @@ extern std::atomic<const SiteEntry*> g_recent_sites[kRecentSites];
   return g_recent_sites[hash % kRecentSites];
 }
 
-/// As `InternSite`, comparing what the strings say.
-[[nodiscard]] const SiteEntry* InternSiteByText(const Origin& origin, bool with_stack) noexcept;
+/// As `InternSite` without a stack, comparing what the strings say.
+[[nodiscard]] const SiteEntry* InternSiteByText(const Origin& origin) noexcept;
+/// As `InternSite`, with the stack that `CaptureStack` gives for `depth`.
+[[nodiscard]] const SiteEntry* InternSiteAndStack(const Origin& origin, std::size_t depth,
+                                                  const SiteEntry* probed = nullptr) noexcept;
 
 /// The entry for a call that this thread is making, with its stack where that is wanted. Equal calls give the
 /// same entry. Null if there is no memory. Lock-free once the entry exists.
 [[nodiscard]] STRATA_DETAIL_INLINE const SiteEntry* InternSite(const Origin& origin,
                                                                bool with_stack) noexcept {
-  with_stack = with_stack && (g_call_stacks.load(std::memory_order_relaxed) ||
-                              (origin.caller != nullptr && origin.site.file[0] == '\0'));
-  const SiteEntry* entry = with_stack ? nullptr : RecentSite(origin).load(std::memory_order_acquire);
+  if (with_stack && g_call_stacks.load(std::memory_order_relaxed))
+    return InternSiteAndStack(origin, kMostFrames);
+  if (with_stack && origin.caller != nullptr && origin.site.file[0] == '\0')
+    return InternSiteAndStack(origin, 0);
+  const SiteEntry* entry = RecentSite(origin).load(std::memory_order_acquire);
   if (entry != nullptr && entry->constant_file == origin.site.file &&
       entry->constant_signature == origin.contents.signature && entry->MatchesButForTexts(origin))
       [[likely]] {
     return entry;
   }
-  return InternSiteByText(origin, with_stack);
+  return InternSiteByText(origin);
 }
-
-/// A copy of `text` that lives until exit, or "?" if there is no memory.
-[[nodiscard]] const char* InternText(const char* text) noexcept;
 
 /// Its own file and line, else those of the user's innermost frame, else none. No lock may be held.
 [[nodiscard]] Site PlaceOf(const SiteEntry& site) noexcept;

@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <cstdio>
 #include <initializer_list>
+#include <tuple>
 
-#include "core/system.hpp"
-#include "debug/sites/sites.hpp"
+#include "core/scratch.hpp"
+#include "debug/sites/call_stacks.hpp"
+#include "debug/sites/interned.hpp"
+#include "pages/os_symbols.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -14,7 +17,10 @@ using Author = Symbol::Author;
 
 // Templates' names run to thousands of characters.
 constexpr std::size_t kLongestName = 160;
-constexpr Symbol kUnknown{"", "", 0, Author::kUser, nullptr};
+// By author.
+constexpr Symbol kUnknown[] = {{"", "", 0, Author::kUser, nullptr},
+                               {"", "", 0, Author::kStandardLibrary, nullptr},
+                               {"", "", 0, Author::kStrata, nullptr}};
 
 bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) noexcept {
   return std::any_of(starts.begin(), starts.end(), [text](auto start) { return text.starts_with(start); });
@@ -32,41 +38,56 @@ Author AuthorOf(const os::SourceLine& source) noexcept {
       (file.empty() && StartsWithAny(source.mangled, {"strata_"}))) {
     return Author::kStrata;
   }
-  return StartsWithAny(source.mangled, {"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx"}) ||
-                 in("/include/c++/")
+  return StartsWithAny(source.mangled,
+                       {"_ZNSt", "_ZNKSt", "_ZSt", "_ZZNSt", "_ZNSa", "_ZNSs", "_ZN9__gnu_cxx"}) ||
+                 in("/include/c++/") || (file.starts_with("/usr/include/") && in("/bits/"))
              ? Author::kStandardLibrary
              : Author::kUser;
 }
 
-Symbol* MakeSymbol(const os::SourceLine& source) noexcept {
+Symbol* MakeSymbol(const os::SourceLine& source, Author author) noexcept {
   char name[kLongestName + 4];
-  std::snprintf(name, sizeof name, "%.*s%s", static_cast<int>(kLongestName), source.function,
-                std::string_view(source.function).size() > kLongestName ? "..." : "");
-  return NewBookkeeping<Symbol>(
-      Symbol{InternText(name), InternText(source.file), source.line, AuthorOf(source), nullptr});
+  std::snprintf(name, sizeof name, "%.*s%s", static_cast<int>(kLongestName), source.name,
+                std::string_view(source.name).size() > kLongestName ? "..." : "");
+  return NewBookkeeping<Symbol>(Symbol{InternText(name), InternText(source.file), source.line,
+                                       author == Author::kUser ? AuthorOf(source) : author, nullptr});
 }
 
-// Two threads may look the same frame up; either answer will do.
+// The frames are distinct, and ascend. Two threads may look the same frame up; either answer will do.
 void LookUpInModule(CallStack frames) noexcept {
-  std::uintptr_t offsets[os::kMostAddresses];
-  Symbol* innermost[os::kMostAddresses] = {};
-  Symbol* last = nullptr;
+  const ModuleEntry* entry = frames[0]->module;
+  const Author author = entry == nullptr            ? Author::kUser
+                        : entry->module.IsStrata()  ? Author::kStrata
+                        : entry->module.IsRuntime() ? Author::kStandardLibrary
+                                                    : Author::kUser;
+  const Scratch<std::uintptr_t> offsets(frames.size());
+  const Scratch<Symbol*> innermost(frames.size());
+  if (!offsets || !innermost) return;
+  std::fill(innermost.begin(), innermost.end(), nullptr);
   for (std::size_t i = 0; i != frames.size(); ++i) offsets[i] = frames[i]->offset;
-  if (const ModuleEntry* entry = frames[0]->module) {
-    os::Symbolize(entry->module, entry->held_file, {offsets, frames.size()},
-                  [&](const os::SourceLine& source) {
-                    Symbol* symbol = MakeSymbol(source);
-                    if (symbol == nullptr) return;
-                    if (innermost[source.index] == nullptr) {
-                      innermost[source.index] = symbol;
-                    } else {
-                      last->outer = symbol;
-                    }
-                    last = symbol;
-                  });
-  }
+  Symbol* last = nullptr;
+  const auto add = [&](const os::SourceLine& source) {
+    Symbol* symbol = MakeSymbol(source, author);
+    if (symbol == nullptr) return;
+    if (innermost[source.index] == nullptr) {
+      innermost[source.index] = symbol;
+    } else {
+      last->outer = symbol;
+    }
+    last = symbol;
+  };
+  // The runtime's own lines would take a second to find, and tell the user nothing.
+  if (entry != nullptr && author != Author::kStrata)
+    (author == Author::kUser ? os::Symbolize : os::NameSymbols)(entry->module, entry->held_file, offsets,
+                                                                add);
   for (std::size_t i = 0; i != frames.size(); ++i)
-    frames[i]->symbol.store(innermost[i] != nullptr ? innermost[i] : &kUnknown);
+    frames[i]->symbol.store(innermost[i] != nullptr ? innermost[i] : &kUnknown[static_cast<int>(author)]);
+}
+
+// A frame has no symbol yet if there was no memory to look it up.
+const Symbol* SymbolOf(const CodeFrame& frame) noexcept {
+  const Symbol* symbol = frame.symbol.load();
+  return symbol != nullptr ? symbol : kUnknown;
 }
 
 void Show(const CodeFrame& frame, const Symbol& symbol, FunctionRef<void(const ShownFrame&)> visit) {
@@ -79,24 +100,36 @@ void Show(const CodeFrame& frame, const Symbol& symbol, FunctionRef<void(const S
     std::snprintf(text, sizeof text, "%.800s+0x%zx%s%s", module, std::size_t{frame.offset}, colon,
                   symbol.function);
   }
-  visit({text, symbol});
+  visit({text, symbol, frame});
 }
 
 }  // namespace
 
 void LookUp(CallStack frames) noexcept {
   const auto is_new = [](const CodeFrame* frame) { return frame->symbol.load() == nullptr; };
-  for (auto first = frames.begin(); (first = std::find_if(first, frames.end(), is_new)) != frames.end();) {
-    const CodeFrame* batch[os::kMostAddresses] = {*first};
-    std::size_t size = 1;
-    for (auto each = first; each != frames.end() && size != os::kMostAddresses; ++each) {
-      if ((*each)->module == batch[0]->module && is_new(*each) &&
-          std::find(batch, batch + size, *each) == batch + size) {
-        batch[size++] = *each;
-      }
-    }
-    LookUpInModule({batch, size});
+  if (std::none_of(frames.begin(), frames.end(), is_new)) return;
+  const Scratch<const CodeFrame*> fresh(frames.size());
+  if (!fresh) return;
+  const CodeFrame** end = std::copy_if(frames.begin(), frames.end(), fresh.begin(), is_new);
+  std::sort(fresh.begin(), end, [](const CodeFrame* a, const CodeFrame* b) {
+    return std::tuple(Address(a->module), a->offset) < std::tuple(Address(b->module), b->offset);
+  });
+  end = std::unique(fresh.begin(), end);
+  for (const CodeFrame **first = fresh.begin(), **next = first; first != end; first = next) {
+    next =
+        std::find_if(first, end, [first](const CodeFrame* each) { return each->module != (*first)->module; });
+    LookUpInModule({first, next});
   }
+}
+
+const Symbol* UserSymbolOf(CallStack stack) noexcept {
+  LookUp(stack);
+  for (const CodeFrame* frame : stack) {
+    for (const Symbol* symbol = SymbolOf(*frame); symbol != nullptr; symbol = symbol->outer) {
+      if (symbol->author == Author::kUser) return symbol;
+    }
+  }
+  return nullptr;
 }
 
 void ShowStack(CallStack stack, FunctionRef<void(const ShownFrame&)> visit) {
@@ -105,7 +138,7 @@ void ShowStack(CallStack stack, FunctionRef<void(const ShownFrame&)> visit) {
   const CodeFrame* skipped_frame = nullptr;
   const Symbol* skipped = nullptr;
   for (const CodeFrame* frame : stack) {
-    for (const Symbol* symbol = frame->symbol.load(); symbol != nullptr; symbol = symbol->outer) {
+    for (const Symbol* symbol = SymbolOf(*frame); symbol != nullptr; symbol = symbol->outer) {
       if (at_top && symbol->author != Author::kUser) {
         skipped_frame = frame;
         skipped = symbol;
@@ -113,7 +146,7 @@ void ShowStack(CallStack stack, FunctionRef<void(const ShownFrame&)> visit) {
       }
       if (std::exchange(at_top, false) && skipped != nullptr && skipped->author != Author::kStrata)
         Show(*skipped_frame, *skipped, visit);
-      Show(*frame, *symbol, visit);
+      if (symbol != &kUnknown[static_cast<int>(Author::kStrata)]) Show(*frame, *symbol, visit);
       if (std::string_view(symbol->function) == "main") return;
     }
   }

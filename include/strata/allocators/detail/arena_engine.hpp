@@ -24,7 +24,7 @@ struct Relocator {
 /// wait in `dirty_`, with the lowest in their descriptor's `free`, so nothing is searched for.
 class ArenaEngine final : public Engine {
  public:
-  static constexpr Traits kTraits{.kind = "HandleArena"};
+  static constexpr Traits kTraits{.kind = "HandleArena", .handles = true};
 
   explicit ArenaEngine(AllocatorBase& owner) noexcept;
 

@@ -1,19 +1,12 @@
-#include <share.h>
 #include <windows.h>
 
-#include <cerrno>
 #include <iterator>
 
-#include "pages/os_debug.hpp"
+#include "pages/os_modules.hpp"
 #include "strata/core/typed.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {
-
-std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
-  return RtlCaptureStackBackTrace(0, static_cast<DWORD>(frames.size()),
-                                  reinterpret_cast<void**>(frames.data()), nullptr);
-}
 
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
   const Undo keep_error([saved = GetLastError()] { SetLastError(saved); });
@@ -36,20 +29,16 @@ bool IsProgramConstant(const void* p) noexcept {
          memory.AllocationBase == GetModuleHandleW(nullptr);
 }
 
+bool IsStatic(const void* p) noexcept {
+  const Undo keep_error([saved = GetLastError()] { SetLastError(saved); });
+  MEMORY_BASIC_INFORMATION memory;
+  return VirtualQuery(p, &memory, sizeof memory) != 0 && memory.Type == MEM_IMAGE;
+}
+
+bool StaysLoaded(std::uintptr_t /*address*/) noexcept { return false; }
+void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> /*visit*/) noexcept {}
 // Frames stay a module and an offset here, which a debugger can look up.
 int HoldModuleFile(Module /*module*/) noexcept { return -1; }
-
-void Symbolize(Module /*module*/, int /*held_file*/, std::span<const std::uintptr_t> /*addresses*/,
-               FunctionRef<void(const SourceLine&)> /*found*/) noexcept {}
-
-std::FILE* CreateLog(const char* path) noexcept {
-  wchar_t wide[4096];
-  if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, static_cast<int>(std::size(wide))) !=
-      0)
-    return _wfsopen(wide, L"wbN", _SH_DENYNO);
-  errno = EINVAL;
-  return nullptr;
-}
 
 }  // namespace detail::os
 STRATA_DETAIL_END

@@ -1,0 +1,19 @@
+// LeakSanitizer's format for suppressions: a line `leak:PATTERN` for each, and comments after `#`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "strata/core/file_result.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// Appends each of the file's patterns and a newline to `patterns`. A fault is named as "file:line: ...".
+FileResult ReadSuppressions(std::string_view path, std::string& patterns);
+
+/// Whether some part of `text` fits. `*` is any characters, `^` the start of the text, and `$` its end.
+[[nodiscard]] bool FitsPattern(std::string_view text, std::string_view pattern) noexcept;
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,28 @@
+// The kinds of file that a report can be.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/named_budgets.hpp"
+#include "strata/core/sizes.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+enum class ReportFormat : std::uint32_t { kNone, kPage, kJson };
+
+[[nodiscard]] constexpr std::string_view EndingOf(ReportFormat format) noexcept {
+  return format == ReportFormat::kJson ? ".json" : ".html";
+}
+
+/// By its ending, in any letter case. A path with no known ending gets the page.
+[[nodiscard]] inline ReportFormat FormatOf(std::string_view path) noexcept {
+  for (const ReportFormat format : {ReportFormat::kJson}) {
+    if (SameName(path.substr(Excess(path.size(), EndingOf(format).size())), EndingOf(format))) return format;
+  }
+  return ReportFormat::kPage;
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,122 @@
+// The heap behind malloc, and the requests that miss its inline paths.
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <cstring>
+
+#include "allocators/in_cache.hpp"
+#include "debug/checks/guards.hpp"
+#include "malloc/service.hpp"
+#include "pages/code_cache.hpp"
+#include "pages/exit_mark.hpp"
+#include "runtime/built_in.hpp"
+#include "strata/runtime/implicit.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+constinit Relaxed<std::uintptr_t> g_loader;
+constinit Relaxed<std::size_t> g_loader_bytes;
+
+// The loader frees its record of a module before it loads another, and that is how unloads are watched.
+void WatchTheLoader() noexcept {
+  const auto* header = Pointer<const ElfW(Ehdr)>(getauxval(AT_BASE));
+  if (header == nullptr) return;
+  g_loader.Set(Address(header));
+  for (const auto& segment :
+       std::span(Pointer<const ElfW(Phdr)>(Address(header) + header->e_phoff), header->e_phnum)) {
+    if (segment.p_type == PT_LOAD) g_loader_bytes.Set(segment.p_vaddr + segment.p_memsz);
+  }
+  NoteCodeUnloaded();
+}
+
+class TheHeap : public Heap {
+ public:
+  explicit TheHeap(const Options& options)
+      : Heap(options,
+             Role{.traits = {.kind = "Heap", .thread_safe = true, .general = true, .is_malloc = true}}) {
+    base_.permanent.store(true);
+    if constexpr (kDebug) WatchTheLoader();
+  }
+};
+
+constinit std::atomic<TheHeap*> g_malloc_heap{nullptr};
+constinit thread_local unsigned char g_frees_without_state STRATA_DETAIL_TLS_MODEL = 0;
+
+// The C library allocates and frees after a thread's destructors have run, when a state that is made would
+// stay for good. So a call that had to make one ends it again: after an exit, and for a thread's first few
+// frees.
+class [[nodiscard]] StateForOneCall : Immovable {
+ public:
+  STRATA_DETAIL_INLINE explicit StateForOneCall(bool frees) noexcept {
+    if (ThisThread() != &g_no_thread) return;
+    ends_ = g_exit_mark.IsSet() || (frees && ++g_frees_without_state != 0);
+    if (!ends_) static_cast<void>(StartThread());
+  }
+  STRATA_DETAIL_INLINE ~StateForOneCall() {
+    if (ends_ && ThisThread() != &g_no_thread) ExitThread(ThisThread());
+  }
+
+ private:
+  bool ends_ = false;
+};
+
+STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bool zeroed,
+                                         const void* caller) noexcept {
+  AllocatorBase& heap = MallocHeap();
+  const StateForOneCall state(false);
+  const Origin origin({}, {}, caller);
+  // What an earlier block left would look like pointers. This clears it without touching fresh pages.
+  const bool clears = kDebug && !zeroed && size >= kLeastZeroedByPages && size <= 4 * kMiB;
+  void* p = zeroed || clears ? heap.TryAllocZeroed(size, align, origin) : heap.TryAlloc(size, align, origin);
+  if (p == nullptr) NoteRefusal(size);
+  if (p != nullptr && clears) std::memset(p, kNewByte, kFilledBytes);
+  if (ThreadCache* cache = kDebug ? nullptr : static_cast<HeapEngine*>(heap.engine)->Cached(ThisThread()))
+    ThisThread()->for_malloc = cache;
+  return p;
+}
+
+void* AllocForMalloc(std::size_t size, std::size_t align, const void* caller) noexcept {
+  void* p = AllocInCache(ThisThread()->for_malloc, size, align);
+  return p != nullptr ? p : AllocInHeap(size, align, false, caller);
+}
+
+void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
+  void* p =
+      size < kLeastZeroedByPages ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign) : nullptr;
+  return p != nullptr ? std::memset(p, 0, size) : AllocInHeap(size, kDefaultAlign, true, caller);
+}
+
+void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
+  const StateForOneCall state(false);
+  AllocatorBase* owner = kDebug ? OwnerOf(p) : nullptr;
+  void* moved = owner != nullptr ? owner->TryRealloc(p, size, kDefaultAlign, {{}, {}, caller})
+                                 : TryRealloc(p, size, kDefaultAlign, {});
+  if (moved == nullptr) NoteRefusal(size);
+  return moved;
+}
+
+void ReleaseForFree(void* p, const void* caller) noexcept {
+  if (kDebug && Address(caller) - g_loader.Get() < g_loader_bytes.Get()) NoteCodeUnloaded();
+  const StateForOneCall state(true);
+  FreeMiss(p, {});
+}
+
+}  // namespace
+
+AllocatorBase& MallocHeap() noexcept { return Access::Base(BuiltIn(g_malloc_heap, "malloc")); }
+
+constinit const MallocService kMallocService = {
+    .alloc = AllocForMalloc,
+    .alloc_zeroed = AllocForCalloc,
+    .resize = ResizeForRealloc,
+    .release = ReleaseForFree,
+    .usable_size = [](const void* p) noexcept { return UsableSize(p, {}); },
+    .stats = []() noexcept { return MallocHeap().GetStats(); },
+    .trim = []() noexcept { Trim(); },
+    .start = StartSession,
+};
+
+}  // namespace detail
+STRATA_DETAIL_END

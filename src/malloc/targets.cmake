@@ -1,0 +1,34 @@
+# The malloc replacements and their launcher. Each is linked from the library's own object files.
+string(REPLACE . _ release ${PROJECT_VERSION})
+
+function(strata_link_objects_of target library)
+  target_sources(${target} PRIVATE $<FILTER:$<TARGET_OBJECTS:${library}>,EXCLUDE,shared_service>)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_definitions(${target} PRIVATE $<TARGET_PROPERTY:${library},COMPILE_DEFINITIONS>)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  add_dependencies(${target} ${library})
+endfunction()
+
+function(strata_add_malloc target export_name output_name library variant)
+  target_compile_definitions(${library} PRIVATE STRATA_DETAIL_SHARED_SERVICE=strata_malloc_service_${variant}_${release})
+  add_library(${target} SHARED malloc/functions.cpp)
+  add_library(strata::${export_name} ALIAS ${target})
+  strata_link_objects_of(${target} ${library})
+  target_compile_options(${target} PRIVATE -fexceptions -fno-builtin -fsized-deallocation -fno-plt)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/malloc/exports.map)
+  # It starts before every other library, so that its handlers for `fork` and `exit` run after theirs.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-z,initfirst,-z,nodelete,-z,now)
+  # A program may well call malloc only by way of other libraries.
+  target_link_options(${target} INTERFACE LINKER:--no-as-needed)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${export_name} OUTPUT_NAME ${output_name} LINK_DEPENDS ${exports})
+endfunction()
+
+strata_add_malloc(strata_malloc malloc strata-malloc strata fast)
+strata_add_malloc(strata_malloc_debug malloc_debug strata-malloc-debug strata_debug debug)
+
+add_executable(strata-run run/main.cpp run/options.cpp run/processes.cpp run/program.cpp run/workspace.cpp)
+strata_link_objects_of(strata-run strata)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(strata-run PRIVATE STRATA_DETAIL_LIBRARIES="${libraries}" STRATA_DETAIL_VERSION="${PROJECT_VERSION}")
+add_dependencies(strata-run strata_malloc strata_malloc_debug)

@@ -1,0 +1,50 @@
+// Looking through the process's memory for pointers, as `os_scan.cpp` and `os_scan_threads.cpp` provide it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "strata/core/function_ref.hpp"
+#include "strata/core/sizes.hpp"
+#include "strata/core/sync.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail::os {
+
+/// No OS protects memory in smaller pieces.
+inline constexpr std::size_t kLeastPage = 4 * kKiB;
+
+/// Gets some words, and the address that they were copied from.
+using WordsVisitor = FunctionRef<void(std::uintptr_t, std::span<const std::uintptr_t>)>;
+
+/// Visits the aligned words from `begin` up to `end`. It never faults: it leaves out pages that cannot be
+/// read, and may leave out those that were never written. It takes no lock and no memory.
+void ReadWords(std::uintptr_t begin, std::uintptr_t end, WordsVisitor visit) noexcept;
+[[nodiscard]] bool CanRead(std::uintptr_t address) noexcept;
+
+struct Mapping {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  bool may_be_stack = false;  ///< The first thread's stack, or memory just above a guard page.
+};
+
+#if defined(__linux__)
+inline constexpr bool kListsMappings = true;
+#else
+inline constexpr bool kListsMappings = false;
+#endif
+
+/// Visits the private, writable memory of the process, lowest first. False where the OS does not list it,
+/// which is everywhere but on Linux. It takes no lock and no memory.
+[[nodiscard]] bool VisitMappings(FunctionRef<void(const Mapping&)> visit) noexcept;
+
+/// Gets a thread's stack pointer, or 0 for more of the same thread, and its registers.
+using ThreadVisitor = FunctionRef<void(std::uintptr_t, std::span<const std::uintptr_t>)>;
+
+/// Stops every other thread, visits each, and runs `work` before they go on. The two must not wait for a
+/// lock. False if not all could be stopped, as under a debugger: then `work` has not finished.
+[[nodiscard]] bool WithOtherThreadsStopped(ThreadVisitor visit, FunctionRef<void()> work) noexcept;
+
+}  // namespace detail::os
+STRATA_DETAIL_END

@@ -1,0 +1,147 @@
+#include "pages/os_stack.hpp"
+
+#if defined(_WIN32)
+#include <windows.h>
+#elif !defined(__wasm__)
+#include <dlfcn.h>
+#include <unwind.h>
+#endif
+
+#include <bit>
+#include <concepts>
+#include <cstdlib>
+
+#include "pages/code_cache.hpp"
+#include "pages/frame_rules.hpp"
+#include "pages/os_modules.hpp"
+#include "strata/core/sizes.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+constinit std::atomic<std::uintptr_t> g_code_generation{0};
+
+namespace os {
+
+#if defined(_WIN32)
+std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
+  return RtlCaptureStackBackTrace(0, static_cast<DWORD>(frames.size()),
+                                  reinterpret_cast<void**>(frames.data()), nullptr);
+}
+#elif defined(__wasm__)
+// WebAssembly keeps its call stack out of the program's sight.
+std::size_t Unwind(std::span<std::uintptr_t> /*frames*/) noexcept { return 0; }
+#else
+namespace {
+
+// Until `visit` returns false.
+template <std::predicate<_Unwind_Context*> F>
+void VisitFrames(F visit) noexcept {
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* call) -> _Unwind_Reason_Code {
+        return _Unwind_GetIP(frame) != 0 && (*static_cast<F*>(call))(frame) ? _URC_NO_REASON
+                                                                            : _URC_END_OF_STACK;
+      },
+      &visit);
+}
+
+#if defined(__x86_64__) && defined(__LP64__) && defined(DLFO_STRUCT_HAS_EH_DBASE)
+constinit CodeCache g_rules;
+
+STRATA_DETAIL_NOINLINE FrameRule LearnRule(std::uintptr_t address) noexcept {
+  dl_find_object module;
+  if (_dl_find_object(Pointer(address), &module) != 0) return {};
+  const FrameRule rule = FindFrameRule(Address(module.dlfo_eh_frame), address);
+  if (UnloadsAreWatched() || StaysLoaded(address)) g_rules.Keep(address, std::bit_cast<std::uintptr_t>(rule));
+  return rule;
+}
+
+// The C++ runtime's unwinder takes a microsecond a frame, and a lock under which it may call malloc.
+STRATA_DETAIL_NOINLINE __attribute__((no_sanitize("address", "thread"))) std::size_t UnwindByRules(
+    std::span<std::uintptr_t> frames) noexcept {
+  using Base = FrameRule::Base;
+  using Saved = FrameRule::Saved;
+  const auto* own = static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
+  std::uintptr_t frame_pointer = own[0];
+  std::uintptr_t stack_pointer = Address(own + 2);
+  std::size_t count = 0;
+  while (count != frames.size()) {
+    const std::uintptr_t address = Pointer<std::uintptr_t>(stack_pointer)[-1];
+    if (address == 0) break;
+    frames[count++] = address;
+    const std::uintptr_t known = g_rules.Find(address - 1);
+    const FrameRule rule = known != 0 ? std::bit_cast<FrameRule>(known) : LearnRule(address - 1);
+    std::uintptr_t cfa = (rule.base == Base::kStackPointer ? stack_pointer : frame_pointer) +
+                         static_cast<std::uintptr_t>(std::intptr_t{rule.cfa_offset});
+    // Hand-written code may not describe what it does to the frame pointer.
+    if (rule.base == Base::kNone || cfa - stack_pointer > 64 * kMiB || cfa % 8 != 0) break;
+    if (rule.base == Base::kInFrame) cfa = *Pointer<std::uintptr_t>(cfa);
+    if (cfa - stack_pointer - 1 > 64 * kMiB) break;
+    if (rule.saved != Saved::kNowhere) {
+      frame_pointer = *Pointer<std::uintptr_t>((rule.saved == Saved::kByCfa ? cfa : frame_pointer) +
+                                               static_cast<std::uintptr_t>(std::intptr_t{rule.saved_offset}));
+    }
+    stack_pointer = cfa;
+  }
+  return count;
+}
+#else
+std::size_t UnwindByRules(std::span<std::uintptr_t> /*frames*/) noexcept { return 0; }
+#endif
+
+}  // namespace
+
+std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
+  // With one frame, not even Strata's own code has rules, as in some static programs.
+  std::size_t count = UnwindByRules(frames);
+  if (count > 1) return count;
+  count = 0;
+  VisitFrames([&](_Unwind_Context* frame) {
+    frames[count++] = _Unwind_GetIP(frame);
+    return count != frames.size();
+  });
+  return count;
+}
+#endif
+
+#if defined(__linux__) && !defined(__arm__)
+CallerState FindCaller(const void* return_address) noexcept {
+  // DWARF's numbers for the registers that a call preserves.
+#if defined(__x86_64__)
+  constexpr int kPreserved[] = {3, 6, 12, 13, 14, 15};
+#elif defined(__aarch64__)
+  constexpr int kPreserved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+#elif defined(__i386__)
+  constexpr int kPreserved[] = {3, 5, 6, 7};
+#else
+  constexpr std::span<const int> kPreserved;
+#endif
+  CallerState state;
+  bool after_exit = false;
+  VisitFrames([&](_Unwind_Context* frame) {
+    if (return_address != nullptr ? _Unwind_GetIP(frame) != Address(return_address) : !after_exit) {
+      after_exit = _Unwind_GetRegionStart(frame) == reinterpret_cast<std::uintptr_t>(&std::exit);
+      return true;
+    }
+    state.stack_pointer = _Unwind_GetCFA(frame);
+    std::uintptr_t* value = state.registers;
+    for (const int number : kPreserved) *value++ = _Unwind_GetGR(frame, number);
+    return false;
+  });
+  return state;
+}
+#else
+CallerState FindCaller(const void* /*return_address*/) noexcept { return {}; }
+#endif
+
+bool IsEndingAtExit([[maybe_unused]] const void* object) noexcept {
+#if defined(__GLIBC__) && !defined(__arm__)
+  return IsInsideExit();
+#else
+  return IsStatic(object);
+#endif
+}
+
+}  // namespace os
+}  // namespace detail
+STRATA_DETAIL_END

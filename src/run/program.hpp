@@ -1,0 +1,18 @@
+// Finding the program, and seeing that a library can be preloaded into it.
+#pragma once
+
+#include <string>
+
+#include "strata/core/platform.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail::run {
+
+/// The path that a shell would run for `name`. Refuses one that is missing or would go unmeasured.
+[[nodiscard]] std::string FindProgram(const std::string& name);
+
+/// The malloc replacement that was built or installed with this launcher. Refuses if it is missing.
+[[nodiscard]] std::string FindLibrary(bool debug);
+
+}  // namespace detail::run
+STRATA_DETAIL_END
