@@ -112,6 +112,8 @@ def trace_targets(results):
         Target("Traces", "footprint over the least of mimalloc's and tcmalloc's", "below", 1,
                lambda: over(footprint, "strata", "tcmalloc", *MIMALLOCS)),
         Target("Traces", "tail over the best peer's", "at most", 0.6, lambda: over(tail, "strata", *PEERS)),
+        Target("`libstrata-malloc.so`", "time on the traces over the better of mimalloc 2's and tcmalloc's", "at most", 1,
+               lambda: over(time, "strata-malloc", "mimalloc", "tcmalloc")),
         Target("`VariableHeap`", "time on the traces over glibc's", "at most", 1, lambda: over(time, "strata-variable", "glibc")),
         Target("`VariableHeap`", "footprint on the traces", "at most", 1.2, lambda: (footprint["strata-variable"], "")),
         Target("`strata::debug`", "time on the traces over glibc's", "at most", 5, lambda: over(time, "strata-debug", "glibc")),

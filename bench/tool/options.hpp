@@ -20,7 +20,7 @@ struct AllocatorInfo {
   std::string_view remedy = "Build the target strata-bench.";
 };
 
-inline constexpr std::array<AllocatorInfo, 12> kAllocators{{
+inline constexpr std::array<AllocatorInfo, 13> kAllocators{{
     {"strata", "strata", true},
     {"strata-shared", "strata-shared", true},
     {"strata-malloc", "strata-malloc", true},

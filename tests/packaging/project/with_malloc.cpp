@@ -16,18 +16,19 @@ int main(int argc, char** argv) {
   const strata::Checkpoint start = strata::TakeCheckpoint();
   strata::Level& level = strata::BeginLevel("forest");
   g_kept = std::malloc(100);
-  CHECK(level.Owns(strata::Alloc(100)) && !level.Owns(g_kept) && strata::Owns(g_kept) == one_state);
+  Check(level.Owns(strata::Alloc(100)) && !level.Owns(g_kept), "malloc follows no level");
+  Check(strata::Owns(g_kept) == one_state, "only the shared library has one state with malloc");
   strata::EndLevel();
-  CHECK(strata::LeaksSince(start).blocks == 0);
+  Check(strata::LeaksSince(start).blocks == 0, "a block of malloc's that can be reached is no leak");
 
   strata::Initialize({.budgets = {{"resident", 1 << 20}}});
-  CHECK(strata::Shutdown().blocks == 0);
+  Check(strata::Shutdown().blocks == 0, "nor does Shutdown list it");
   std::size_t heaps = 0;
   strata::ForEachAllocator([&](strata::AllocatorRef allocator) {
     if (allocator.Name() != "malloc") return;
     ++heaps;
-    CHECK(allocator.Owns(g_kept) &&
-          allocator.GetStats().budget == (argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0));
+    const std::size_t budget = argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0;
+    Check(allocator.Owns(g_kept) && allocator.GetStats().budget == budget, "the heap keeps its --budget");
   });
-  CHECK(heaps == (one_state ? 1 : 0));
+  Check(heaps == (one_state ? 1 : 0), "the heap is listed where there is one state");
 }
