@@ -166,7 +166,7 @@ TEST_IN_CHILD(Waiting, WorkersThatWakeEveryFewFramesCostNoSystemCall) {
             block = strata::Alloc(&block == blocks[thread].data() ? 5000 : 200);
         });
         for (const std::vector<void*>& made : blocks)
-          std::ranges::for_each(made, [](void* p) { strata::Free(p); });
+          for (void* p : made) strata::Free(p);
       }
       strata::EndFrame();
     }
