@@ -46,7 +46,8 @@ class TwoAllocators : public testing::Test {
     }
   }
 
-  template <std::ranges::range Container>
+  template <class Container>
+  requires requires(Container container) { container.begin(); }
   void AssignAndSwap() {
     Container in_a(100, 'a', a_);
     Container in_b(200, 'b', b_);

@@ -219,7 +219,8 @@ TEST_P(InBuffer, ABufferOfAnySizeAtAnyAddressIsNeverLeft) {
       Empty();
       subject_.reset();
       std::fill(buffer.begin(), buffer.end(), kGuard);
-      ASSERT_TRUE(sound && (size < 400 || count != 0) && std::ranges::count(memory, kGuard) == sizeof memory)
+      ASSERT_TRUE(sound && (size < 400 || count != 0) &&
+                  std::count(std::begin(memory), std::end(memory), kGuard) == sizeof memory)
           << size << " bytes, misaligned by " << misalignment;
     }
   }

@@ -121,14 +121,16 @@ class LinearList {
   }
 
   void Free(std::uintptr_t address) {
-    const auto part = std::ranges::find(parts_, address, &Part::address);
+    const auto part =
+        std::find_if(parts_.begin(), parts_.end(), [=](const Part& p) { return p.address == address; });
     part->free = true;
     SwallowFreeNeighbour(part);
     if (part != parts_.begin() && std::prev(part)->free) SwallowFreeNeighbour(std::prev(part));
   }
 
   [[nodiscard]] std::uintptr_t Realloc(std::uintptr_t address, std::size_t size) {
-    const auto part = std::ranges::find(parts_, address, &Part::address);
+    const auto part =
+        std::find_if(parts_.begin(), parts_.end(), [=](const Part& p) { return p.address == address; });
     if (Need(size) <= part->size + FreeAfter(part)) {
       SwallowFreeNeighbour(part);
       Split(part, Need(size));
@@ -211,7 +213,7 @@ TEST_P(FreeList, KeepsItsRuleAcrossChunks) {
   // Full to its budget, it has no hole of that size, wherever its chunks lie.
   strata::FreeListAllocator allocator({.budget = 16 * kMiB}, GetParam());
   std::vector<void*> blocks = FillUp(allocator, kSize);
-  std::ranges::sort(blocks, {}, [](void* p) { return Address(p); });
+  std::sort(blocks.begin(), blocks.end(), std::less<>());
   // Frees `count` neighbours between two live blocks of one chunk, at `from` or soon after.
   const auto make_hole = [&](std::size_t from, std::size_t count) {
     while (Address(blocks.at(from + count)) - Address(blocks[from - 1]) > (count + 1) * (kSize + 128)) ++from;

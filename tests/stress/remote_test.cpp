@@ -77,7 +77,8 @@ TEST_F(Remote, HalfEmptyPagesOfAThreadThatSleepsOnServeOthers) {
   FreeAll(std::span(blocks).first(10000));
   EndFrames(kFramesToPark);
   const std::size_t before = heap.GetStats().committed;
-  std::ranges::copy(Make(heap, 10000, 128, 128), blocks.begin());
+  const auto more = Make(heap, 10000, 128, 128);
+  std::copy(more.begin(), more.end(), blocks.begin());
   EXPECT_LE(heap.GetStats().committed, before + 64 * kKiB);
   loader.Run([&](std::size_t) { FreeAll(blocks); });
   ExpectEmpty(heap);
@@ -106,11 +107,11 @@ TEST_F(Remote, AThreadThatChurnsInheritedBlocksComesToOwnThem) {
         block = heap.Alloc(size);
       }
     }
-    EXPECT_GT(std::ranges::count_if(blocks,
-                                    [](const void* p) {
-                                      const auto* cache = strata::detail::FindPage(p)->cache.Get();
-                                      return cache->thread.Get() == strata::detail::ThisThread();
-                                    }),
+    EXPECT_GT(std::count_if(blocks.begin(), blocks.end(),
+                            [](const void* p) {
+                              const auto* cache = strata::detail::FindPage(p)->cache.Get();
+                              return cache->thread.Get() == strata::detail::ThisThread();
+                            }),
               900)
         << size;
     FreeAll(blocks);
