@@ -18,10 +18,12 @@ include(GNUInstallDirs)
 # It stands in for glibc's malloc, which a sanitizer replaces itself.
 include(CMakeDependentOption)
 include(CheckCXXSymbolExists)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   check_cxx_symbol_exists(__GLIBC__ features.h STRATA_HAS_GLIBC)
 endif()
-cmake_dependent_option(STRATA_BUILD_MALLOC "Build the malloc replacement and strata-run" ON STRATA_HAS_GLIBC OFF)
+string(FIND "${CMAKE_CXX_FLAGS}" -fsanitize= sanitizer_at)
+cmake_dependent_option(STRATA_BUILD_MALLOC "Build the malloc replacement and strata-run" ON
+  "STRATA_HAS_GLIBC;sanitizer_at LESS 0" OFF)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

@@ -13,5 +13,11 @@ target_link_libraries(strata-game-debug PRIVATE game_debug)
 add_executable(strata-bugs bugs/main.cpp)
 target_link_libraries(strata-bugs PRIVATE strata::debug)
 
+# The fast variant finds its lines in the debug information.
+add_executable(strata-advice advice/main.cpp)
+target_include_directories(strata-advice PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(strata-advice PRIVATE strata::strata)
+target_compile_options(strata-advice PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-g1>)
+
 add_subdirectory(imgui)
 add_subdirectory(yojimbo)

@@ -11,10 +11,6 @@ set(common_sources
     core/sync.cpp
     core/text.cpp
     core/thread.cpp
-    debug/leaks/suppression_file.cpp
-    debug/reports/memory_map.cpp
-    debug/reports/report_file.cpp
-    debug/reports/report_page.cpp
     pages/accounts.cpp
     pages/backing.cpp
     pages/bookkeeping.cpp
@@ -24,6 +20,7 @@ set(common_sources
     pages/os_message.cpp
     pages/os_pages.cpp
     pages/os_stack.cpp
+    pages/os_symbols.cpp
     pages/page_lock.cpp
     pages/page_return.cpp
     pages/page_source.cpp
@@ -33,12 +30,16 @@ set(common_sources
     pages/run_pool.cpp
     pages/static_memory.cpp
     pages/zeroing.cpp
+    allocators/allocator_base_lifetime.cpp
+    allocators/allocator_base_refusals.cpp
+    allocators/allocator_base_requests.cpp
     allocators/arena_compaction.cpp
     allocators/arena_engine.cpp
     allocators/block_walks.cpp
     allocators/bucket_allocator.cpp
     allocators/bucket_core.cpp
     allocators/bump_core.cpp
+    allocators/cache_list.cpp
     allocators/chunked_heap.cpp
     allocators/fixed_engine.cpp
     allocators/for_each_block.cpp
@@ -48,10 +49,6 @@ set(common_sources
     allocators/heap_cache.cpp
     allocators/housekeeping.cpp
     allocators/remote_free.cpp
-    allocators/allocator_base_lifetime.cpp
-    allocators/cache_list.cpp
-    allocators/allocator_base_refusals.cpp
-    allocators/allocator_base_requests.cpp
     allocators/segregated_index.cpp
     allocators/slot_table.cpp
     allocators/stack_allocator.cpp
@@ -59,17 +56,36 @@ set(common_sources
     allocators/variable_engine.cpp
     runtime/budget_reader.cpp
     runtime/budget_writer.cpp
-    adapters/c_allocators.cpp
-    adapters/c_blocks.cpp
-    adapters/c_debugging.cpp
-    adapters/c_setup.cpp
-    adapters/panel.cpp
     runtime/config.cpp
-    runtime/typed_text.cpp
     runtime/fiber.cpp
     runtime/frames.cpp
     runtime/implicit.cpp
-    runtime/level.cpp)
+    runtime/level.cpp
+    runtime/typed_text.cpp
+    debug/leaks/suppression_file.cpp
+    debug/profile/advice.cpp
+    debug/profile/names.cpp
+    debug/profile/profile.cpp
+    debug/profile/recording.cpp
+    debug/profile/sample_table.cpp
+    debug/profile/summary.cpp
+    debug/profile/tags.cpp
+    debug/reports/memory_map.cpp
+    debug/reports/pprof.cpp
+    debug/reports/profile_json.cpp
+    debug/reports/report_file.cpp
+    debug/reports/report_page.cpp
+    debug/reports/report_page_profile.cpp
+    debug/reports/timeline.cpp
+    debug/sites/call_stacks.cpp
+    debug/sites/interned.cpp
+    debug/sites/symbols.cpp
+    adapters/c_allocators.cpp
+    adapters/c_blocks.cpp
+    adapters/c_debugging.cpp
+    adapters/c_profile.cpp
+    adapters/c_setup.cpp
+    adapters/panel.cpp)
 
 if(WIN32)
   list(APPEND common_sources pages/os_windows.cpp pages/os_file_windows.cpp pages/os_modules_windows.cpp)
@@ -79,7 +95,7 @@ endif()
 
 # The malloc replacement's heap is part of the library, so that a program on the shared one has one state.
 if(STRATA_BUILD_MALLOC)
-  list(APPEND common_sources malloc/heap.cpp malloc/launcher_link.cpp malloc/session.cpp)
+  list(APPEND common_sources malloc/heap.cpp malloc/launcher_link.cpp malloc/profile_words.cpp malloc/session.cpp)
   if(BUILD_SHARED_LIBS)
     list(APPEND common_sources malloc/shared_service.cpp)
   endif()
@@ -108,15 +124,10 @@ set(debug_sources
     debug/ledger/tracking.cpp
     debug/ledger/used_bytes.cpp
     debug/reports/report_tracked.cpp
-    debug/reports/timeline.cpp
     debug/reports/trace.cpp
-    debug/sites/call_stacks.cpp
-    debug/sites/interned.cpp
     debug/sites/sites.cpp
-    debug/sites/symbols.cpp
     pages/os_scan.cpp
-    pages/os_scan_threads.cpp
-    pages/os_symbols.cpp)
+    pages/os_scan_threads.cpp)
 
 function(strata_add_variant target export_name output_name variant)
   add_library(${target} ${common_sources} ${ARGN})

@@ -34,6 +34,7 @@ struct Schedule {
 std::vector<AllocatorInfo> Players() {
   std::vector<AllocatorInfo> players;
   for (const std::size_t index : Choose(kStrataAndPeers, kAllocators)) players.push_back(kAllocators[index]);
+  players.push_back({"strata-profile", "strata", true});
   return players;
 }
 

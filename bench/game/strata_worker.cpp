@@ -27,8 +27,10 @@ static_assert(HasLifetimes<Lifetimes>);
 
 int main(int argc, char** argv) {
   using namespace strata::bench::game;
-  return RunGameWorker(argc, argv, [](Record& record, std::string_view) {
+  return RunGameWorker(argc, argv, [](Record& record, std::string_view allocator) {
+    const bool profiled = allocator == "strata-profile" && strata::StartProfile();
     Lifetimes subject;
-    return Play(subject, record) + ", with Level, Frame() and EndFrame()";
+    return Play(subject, record) + ", with Level, Frame() and EndFrame()" +
+           (profiled ? ", under a profile" : "");
   });
 }

@@ -191,6 +191,37 @@ void strata_set_leak_exit_status(int status);
 /** Whether later allocations record their call stack, for printed leaks and reports. Any thread. */
 void strata_set_call_stacks(int on);
 
+/* The profile */
+
+/** Starts to record where memory goes, with one sample for about `sample_bytes`; 262144 is usual. The debug
+ * variant counts every block. Returns 0, and changes nothing, for 0 bytes, a running profile or no memory.
+ * Any thread. */
+int strata_start_profile(size_t sample_bytes);
+/** The figures stay for `strata_write_report` until the next start. Any thread. */
+void strata_stop_profile(void);
+
+/** The state of an open tag. It must stay where it is until `strata_end_profile_tag`. */
+typedef struct strata_profile_tag {
+  void* opaque[4];
+} strata_profile_tag;
+
+/** Labels what this thread allocates until `strata_end_profile_tag`, which the same thread or fiber must
+ * call. The innermost tag counts. `name` is copied. */
+void strata_begin_profile_tag(strata_profile_tag* tag, const char* name);
+void strata_end_profile_tag(strata_profile_tag* tag);
+
+/** As `strata::ProfileObserver`. Start from `= {0}`. */
+typedef struct strata_profile_observer {
+  void* user;
+  void (*allocated)(void* user, const char* allocator, const void* block, size_t bytes);
+  void (*freed)(void* user, const char* allocator, const void* block);
+  void (*measured)(void* user, const char* allocator, size_t committed);
+  void* reserved[4];
+} strata_profile_observer;
+
+/** Passes the profile's samples on to another profiler. It is copied; null is none. Any thread. */
+void strata_set_profile_observer(const strata_profile_observer* observer);
+
 /* Checks */
 
 /** Nonzero when every invariant holds. O(blocks); follows the allocator's rule for threads. */
@@ -208,8 +239,9 @@ typedef struct strata_file_result {
   char error[1020]; /**< Empty on success; else one line that names the file and says what to do. */
 } strata_file_result;
 
-/** Writes one HTML page or, if `path` ends in ".json", the same data as JSON. Unless `leaks_since` is null,
- * live blocks born after it are marked as leaked. O(pages + live blocks). Any thread. */
+/** Writes one HTML page or, if `path` ends in ".json", the same data as JSON; ".pb" or ".pb.gz" gets the
+ * profile for pprof. Unless `leaks_since` is null, live blocks born after it are marked as leaked. O(pages +
+ * live blocks). Any thread. */
 strata_file_result strata_write_report(const char* path, const strata_checkpoint* leaks_since);
 /** Writes a budget file in which the run so far fits, with this much headroom; 25 is usual. Any thread. */
 strata_file_result strata_write_budgets(const char* path, unsigned headroom_percent);

@@ -17,6 +17,7 @@
 #include "strata/core/registry.hpp"
 #include "strata/debug/checks.hpp"
 #include "strata/debug/leaks.hpp"
+#include "strata/debug/profile.hpp"
 #include "strata/debug/report.hpp"
 #include "strata/debug/trace.hpp"
 #include "strata/pages/static_memory.hpp"

@@ -6,8 +6,10 @@
 #include <string>
 
 #include "core/text.hpp"
+#include "debug/leaks/findings.hpp"
+#include "debug/profile/summary.hpp"
+#include "debug/unreported.hpp"
 #include "strata/core/registry.hpp"
-#include "strata/debug/leaks.hpp"
 #include "strata/runtime/config.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -123,10 +125,30 @@ void VisitPanelRows(FunctionRef<void(const PanelRow&)> visit) {
   });
 }
 
+bool VisitPanelTags(FunctionRef<void(const PanelTag&)> visit) {
+  const std::optional<ProfileSummary> profile = [] {
+    const Unreported unreported;
+    return SummarizeGroups();
+  }();
+  if (!profile.has_value()) return false;
+  for (const auto& [name, figures] : profile->tags) {
+    PanelTag tag{name, {}, {}, {}, static_cast<std::size_t>(figures.total_blocks)};
+    const auto put = [](std::uint64_t bytes, std::span<char> to) {
+      CopyEnd(BytesText(static_cast<std::size_t>(std::min<std::uint64_t>(bytes, SIZE_MAX))).Get(), to);
+    };
+    put(figures.live_bytes, tag.live);
+    put(figures.peak_bytes, tag.at_peak);
+    put(figures.total_bytes, tag.total);
+    visit(tag);
+  }
+  return true;
+}
+
 std::span<const PanelSite> TopPanelSites() {
   if (g_panel.tick >= g_panel.next_search) {
     g_panel.next_search = g_panel.tick + kFramesPerSearch;
-    const LeakReport live = LeaksSince({});
+    LeakReport live;
+    if constexpr (kDebug) live = LiveSites();
     g_panel.site_count = Min(live.sites.size(), g_panel.sites.size());
     for (std::size_t i = 0; i != g_panel.site_count; ++i) {
       PanelSite& site = g_panel.sites[i];

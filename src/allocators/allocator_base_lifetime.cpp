@@ -3,6 +3,7 @@
 
 #include "core/lists.hpp"
 #include "core/named_budgets.hpp"
+#include "core/profiling.hpp"
 #include "core/system.hpp"
 #include "pages/os_modules.hpp"
 #include "pages/os_stack.hpp"
@@ -51,6 +52,7 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   open_ = true;
   Enlist(*this, OwnerOf(this), HasBuffer() ? OwnerOf(buffer.data()) : nullptr);
   if (level != nullptr) level->level_stack.store(this, std::memory_order_release);
+  if (g_profiling.Get()) profile::LevelBegan(*this);
 }
 
 bool AllocatorBase::Reserve(std::size_t bytes) {
@@ -90,6 +92,7 @@ void AllocatorBase::PrepareToClear(Ending ending) {
 
 void AllocatorBase::Clear() {
   const AllocatorLock lock(*this, AllocatorLock::Alone{});
+  if (g_profiling.Get()) profile::EndAll(*this);
   if constexpr (kDebug) hooks::Forget(*this);
   engine->Clear();
 }
@@ -107,6 +110,9 @@ void AllocatorBase::Reset(Site site) {
   if (AllocatorBase* stack = level_stack.load(std::memory_order_acquire)) stack->Clear();
   Clear();
   if constexpr (kDebug) hooks::WasReset(*this);
+  if (!g_profiling.Get()) return;
+  profile::LevelEnded(*this);
+  profile::LevelBegan(*this);
 }
 
 void AllocatorBase::Close(Ending ending) noexcept {
@@ -134,6 +140,7 @@ void AllocatorBase::Close(Ending ending) noexcept {
     each->open_ = false;
     each->Clear();
     each->engine->Destroy();
+    if (g_profiling.Get()) profile::LevelEnded(*each);
     if constexpr (kDebug) hooks::Close(*each);
     each->FreeName();
   }

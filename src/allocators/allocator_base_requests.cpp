@@ -3,6 +3,7 @@
 
 #include "allocators/housekeeping.hpp"
 #include "core/lists.hpp"
+#include "core/profiling.hpp"
 #include "core/system.hpp"
 #include "pages/page_source.hpp"
 
@@ -137,36 +138,44 @@ STRATA_DETAIL_NOINLINE void* AllocatorBase::AllocAfterMakingRoom(std::size_t siz
   return nullptr;
 }
 
-void* AllocatorBase::TryAlloc(std::size_t size, std::size_t align, Origin origin) {
+STRATA_DETAIL_INLINE void* AllocatorBase::AllocUnseen(std::size_t size, std::size_t align,
+                                                      const Origin& origin) {
   if (!IsPowerOfTwo(align) || !Accepts(size, align)) return nullptr;
   void* p = AllocOnce(size, align, origin);
   if (!HasBuffer()) CountMiss();
   return p != nullptr ? p : AllocAfterMakingRoom(size, align, origin);
 }
 
+void* AllocatorBase::TryAlloc(std::size_t size, std::size_t align, Origin origin) {
+  origin = FromCaller(origin);
+  return profile::Seen(AllocUnseen(size, align, origin), this, size, origin);
+}
+
 // Only a first attempt is watched: making room runs other code, which may use the pages that it takes.
 void* AllocatorBase::TryAllocZeroed(std::size_t size, std::size_t align, Origin origin) {
+  void* zeroed = nullptr;
   if (size >= kLeastZeroedByPages && !HasBuffer() && IsPowerOfTwo(align) && Accepts(size, align)) {
     const FreshPageWatch watch;
     if (void* p = AllocOnce(size, align, origin)) {
       watch.Zero(p, size);
       CountMiss();
-      return p;
+      zeroed = p;
     }
   }
-  void* p = TryAlloc(size, align, origin);
+  if (zeroed != nullptr) return profile::Seen(zeroed, this, size, FromCaller(origin));
+  void* p = TryAlloc(size, align, FromCaller(origin));
   return p != nullptr ? std::memset(p, 0, size) : nullptr;
 }
 
 void* AllocatorBase::AllocZeroed(std::size_t size, std::size_t align, Origin origin) {
   for (;; ReportRefusal(size, align, origin.site)) {
-    if (void* p = TryAllocZeroed(size, align, origin)) return p;
+    if (void* p = TryAllocZeroed(size, align, FromCaller(origin))) return p;
   }
 }
 
 void* AllocatorBase::Alloc(std::size_t size, std::size_t align, Origin origin) {
   for (;; ReportRefusal(size, align, origin.site)) {
-    if (void* p = TryAlloc(size, align, origin)) return p;
+    if (void* p = TryAlloc(size, align, FromCaller(origin))) return p;
   }
 }
 
@@ -190,6 +199,7 @@ void AllocatorBase::Free(void* p, Site site) {
     stack->Free(p, site);
     return;
   }
+  if (!traits.bump) profile::SeeFree(this, p);
   if constexpr (kDebug) {
     hooks::Free(*this, p, site);
     return;
@@ -200,6 +210,13 @@ void AllocatorBase::Free(void* p, Site site) {
     if (engine->Free(p)) return;
   }
   ReportBadPointer(this, p, site);
+}
+
+std::size_t AllocatorBase::SizeIfLive(const void* p) {
+  if constexpr (kDebug) return hooks::SizeIfLive(*this, p);
+  if (!MayHoldBlockAt(p)) return 0;
+  const AllocatorLock lock(*this);
+  return engine->SizeOf(p);
 }
 
 // SIZE_MAX after an error.
@@ -214,10 +231,7 @@ std::size_t AllocatorBase::CheckedSize(const void* p, Site site) {
     return SIZE_MAX;
   }
   if constexpr (kDebug) return hooks::SizeOf(*this, p, site);
-  if (MayHoldBlockAt(p)) {
-    const AllocatorLock lock(*this);
-    if (const std::size_t size = engine->SizeOf(p); size != 0) return size;
-  }
+  if (const std::size_t size = SizeIfLive(p); size != 0) return size;
   ReportBadPointer(this, p, site);
   return SIZE_MAX;
 }
@@ -235,7 +249,8 @@ void* AllocatorBase::Relocate(void* p, std::size_t size, std::size_t align, cons
   return engine->Relocate(p, size);
 }
 
-void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin) {
+void* AllocatorBase::MoveUnseen(void* p, std::size_t old_size, std::size_t size, std::size_t align,
+                                Origin origin) {
   if (!IsSaneRequest(size, align)) return nullptr;
   const auto resize = [&] {
     if (Address(p) % align != 0) return false;
@@ -250,7 +265,7 @@ void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::
     CountMiss();
     return moved;
   }
-  void* moved = TryAlloc(size, align, origin);
+  void* moved = AllocUnseen(size, align, origin);
   // Making room may have freed what lies beyond the block. One that shrinks can always stay.
   if (moved == nullptr) {
     if (resize() || (size <= old_size && Address(p) % align == 0)) return p;
@@ -264,13 +279,25 @@ void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::
   return moved;
 }
 
+// The old block's sample goes first, since another thread may get its address at any time after the move.
+STRATA_DETAIL_INLINE void* AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size,
+                                               std::size_t align, Origin origin) {
+  if (!g_profiling.Get()) return MoveUnseen(p, old_size, size, align, origin);
+  const profile::Resize resize = profile::BeginResize(*this, p, old_size);
+  void* moved = MoveUnseen(p, old_size, size, align, origin);
+  profile::EndResize(resize, *this, moved, size, origin);
+  return moved;
+}
+
 void* AllocatorBase::TryRealloc(void* p, std::size_t size, std::size_t align, Origin origin) {
+  origin = FromCaller(origin);
   if (p == nullptr) return TryAlloc(size, align, origin);
   const std::size_t old_size = CheckedSize(p, origin.site);
   return old_size != SIZE_MAX ? Move(p, old_size, size, align, origin) : nullptr;
 }
 
 void* AllocatorBase::Realloc(void* p, std::size_t size, std::size_t align, Origin origin) {
+  origin = FromCaller(origin);
   if (p == nullptr) return Alloc(size, align, origin);
   for (;; ReportRefusal(size, align, origin.site)) {
     const std::size_t old_size = CheckedSize(p, origin.site);

@@ -2,6 +2,8 @@
 
 #include "strata/allocators/detail/arena_engine.hpp"
 
+#include "core/profiling.hpp"
+
 STRATA_DETAIL_BEGIN
 namespace detail {
 namespace {
@@ -67,6 +69,7 @@ void ArenaEngine::Move(Block* to, Block* from) noexcept {
   void* const source = slot.object;
   void* const target = Pointer(PayloadIn(to, align) + FrontZone(align));
   if (target != source) {
+    if (profile::MayBeSampled(source)) profile::Moved(owner_, source, target);
     if constexpr (kDebug) hooks::WillMove(owner_, source, target);
     if (header.relocator == nullptr) {
       std::memmove(target, source, slot.size);

@@ -4,6 +4,7 @@
 #include "allocators/cache_registry.hpp"
 #include "core/lists.hpp"
 #include "core/named_budgets.hpp"
+#include "core/profiling.hpp"
 #include "pages/os.hpp"
 #include "pages/page_source.hpp"
 
@@ -37,12 +38,14 @@ void LetGo(AllocatorBase& allocator) noexcept {
 // lock. So this lets go of all that it has when one is long in coming, and starts again.
 void FreezeListAndLocks() noexcept {
   for (unsigned patience = 160;; patience += 16) {
+    profile::Freeze();
     FreezeAllocators();
     bool all = true;
     ForEachFrozen([&](AllocatorBase& allocator) { all = all && TryTake(allocator, patience); });
     if (all) return;
     ForEachFrozen(LetGo);
     ThawAllocators(false);
+    profile::Thaw();
     os::SleepBriefly();
   }
 }
@@ -62,6 +65,7 @@ void BeforeFork() noexcept {
     }
     hooks::FreezeShared();
   }
+  profile::FreezeTables();
   g_caches_lock.Lock();
   FreezeThreads();
   FreezeNamedBudgets();
@@ -75,6 +79,7 @@ void AfterFork(bool in_child) noexcept {
   ThawNamedBudgets();
   ThawThreads();
   g_caches_lock.Unlock();
+  profile::ThawTables();
   if constexpr (kDebug) {
     hooks::ThawShared();
     if (in_child) hooks::BecameChild();
@@ -86,6 +91,7 @@ void AfterFork(bool in_child) noexcept {
     if (in_child && allocator.user.load() != os::ThreadId()) allocator.user.store(0);
   });
   ThawAllocators(in_child);
+  profile::Thaw();
   // Where threads cannot be paused, their caches may be half changed, so nothing but their counters is used
   // again.
   if (in_child && g_paused_all) ExitOtherThreads();

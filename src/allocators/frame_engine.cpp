@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/profiling.hpp"
 #include "core/system.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_source.hpp"
@@ -120,6 +121,8 @@ void FrameEngine::Swap() {
     hooks::ForgetRange(owner_, 0, older_blocks_);
     older_blocks_ = hooks::BlockCount(owner_);
   }
+  if (owner_.sampled.any.Get()) profile::EndOldest(owner_, older_samples_);
+  older_samples_ = owner_.sampled.taken.Get();
   const Hold hold(caches_.lock);
   CloseWindows();
   // What the finished frame did not use is no longer of use to it, and may be to the next.

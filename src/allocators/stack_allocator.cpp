@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "core/profiling.hpp"
+
 STRATA_DETAIL_BEGIN
 namespace detail {
 
@@ -14,6 +16,7 @@ StackEngine::Marker StackEngine::Mark() {
   marker.position_ = core_.Position();
   marker.newest_ = newest_;
   marker.finalizers_ = finalizers_;
+  marker.samples_ = owner_.sampled.taken.Get();
   if constexpr (kDebug) marker.blocks_ = hooks::BlockCount(owner_);
   return marker;
 }
@@ -54,6 +57,7 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
   if constexpr (kDebug) hooks::InspectRange(owner_, target.blocks_, SIZE_MAX);
   const AllocatorLock lock(owner_, site);
   if constexpr (kDebug) hooks::ForgetRange(owner_, target.blocks_, SIZE_MAX);
+  if (owner_.sampled.any.Get()) profile::EndNewest(owner_, target.samples_);
   if (target.position_ <= core_.Position()) core_.Rewind(target.position_);
 }
 

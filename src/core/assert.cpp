@@ -36,7 +36,7 @@ void AddStep() noexcept { ++g_tracked.steps; }
 
 bool HoldsLock(LockRank rank) noexcept { return Held(rank) != 0; }
 
-// Only a fork takes the list of allocators under the built-in lock and then goes on to the engines. It takes
+// Only a fork or a search takes the list of allocators under the built-in lock and then goes on. A fork takes
 // one engine's locks after another's, and nobody else holds those of two.
 bool MayWaitFor(LockRank rank) noexcept {
   if (HoldsLock(LockRank::kBuiltIn) && HoldsLock(LockRank::kAllocators)) return rank > LockRank::kAllocators;

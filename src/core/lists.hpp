@@ -18,6 +18,11 @@ void Delist(AllocatorBase& allocator) noexcept;
 /// Visits the allocators whose buffers hold `p`, under the list's lock.
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept;
 
+/// Whether a profile is running. After it has changed, the two functions open or close the inline paths.
+extern Relaxed<bool> g_profiling;
+void TellThreadsOfProfile() noexcept;
+void TellAllocatorsOfProfile() noexcept;
+
 /// Held while a built-in allocator is made. It comes before the list's in the order of locks.
 extern SpinLock g_built_in_lock;
 

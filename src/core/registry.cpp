@@ -55,6 +55,7 @@ void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* 
   const Hold hold(g_lock);
   g_allocators.PushBack(&allocator);
   allocator.listed = true;
+  allocator.profiled.Set(g_profiling.Get());
   allocator.guests_group = !allocator.HasBuffer()   ? allocator.id
                            : buffer_host != nullptr ? buffer_host->id
                                                     : 0;
@@ -113,6 +114,12 @@ void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) 
 void VisitAllocators(FunctionRef<void(AllocatorBase&)> visit) {
   Visit walk;
   while (AllocatorBase* allocator = walk.Next()) visit(*allocator);
+}
+
+void TellAllocatorsOfProfile() noexcept {
+  const Hold hold(g_lock);
+  for (AllocatorBase* each = g_allocators.Front(); each != nullptr; each = each->links.next)
+    each->profiled.Set(g_profiling.Get());
 }
 
 void FreezeAllocators() noexcept {

@@ -25,5 +25,11 @@ BytesText::BytesText(std::size_t bytes) noexcept {
   }
 }
 
+std::string Counted(std::uint64_t count, const char* noun) {
+  std::string text = std::to_string(count);
+  for (std::size_t at = text.size(); at > 3;) text.insert(at -= 3, 1, ',');
+  return noun != nullptr ? text + " " + noun + (count == 1 ? "" : "s") : text;
+}
+
 }  // namespace detail
 STRATA_DETAIL_END

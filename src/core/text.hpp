@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
 
 #include "strata/core/platform.hpp"
 
@@ -17,6 +19,9 @@ class BytesText {
  private:
   char text_[32];
 };
+
+/// "2,000 blocks", "1 block"; or with no `noun`, "2,000".
+[[nodiscard]] std::string Counted(std::uint64_t count, const char* noun);
 
 [[nodiscard]] constexpr const char* Plural(std::size_t count) noexcept { return count == 1 ? "" : "s"; }
 

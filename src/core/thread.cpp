@@ -4,6 +4,7 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+constinit Relaxed<bool> g_profiling;
 constinit ThreadCache g_closed_cache;
 constinit ThreadState g_no_thread(&g_closed_cache);
 
@@ -11,6 +12,12 @@ namespace {
 
 constinit SpinLock g_lock{LockRank::kThreads};
 constinit List<ThreadState> g_threads;
+
+// Under the lock.
+void FollowProfile(ThreadState& state) noexcept {
+  state.inline_key.Set(g_profiling.Get() ? &g_no_thread : &state);
+  state.sampler.bytes_left.Set(0);
+}
 
 }  // namespace
 
@@ -56,6 +63,7 @@ ThreadState* StartThread() noexcept {
   }
   const Hold hold(g_lock);
   g_threads.PushBack(state);
+  FollowProfile(*state);
   return state;
 }
 
@@ -70,6 +78,12 @@ void ExitThread(ThreadState* state) noexcept {
     g_threads.Remove(state);
   }
   DeleteBookkeeping(state);
+}
+
+void TellThreadsOfProfile() noexcept {
+  const Hold hold(g_lock);
+  for (ThreadState* state = g_threads.Front(); state != nullptr; state = state->links.next)
+    FollowProfile(*state);
 }
 
 void FreezeThreads() noexcept { g_lock.Lock(); }

@@ -58,7 +58,7 @@ STRATA_DETAIL_NOINLINE void ReleaseSlowly(void* p, const void* caller) noexcept 
 STRATA_DETAIL_INLINE void Release(void* p) noexcept {
   Page* page = nullptr;
   if (strata::kDebug || !FindNearPage(p, page) || !PushLocal(page, p)) [[unlikely]] {
-    ReleaseSlowly(p, STRATA_DETAIL_DEBUG_CALLER());
+    ReleaseSlowly(p, STRATA_DETAIL_CALLER());
   }
 }
 
@@ -196,6 +196,9 @@ int malloc_info(int options, std::FILE* to) noexcept {
                stats.committed, stats.peak);
   return 0;
 }
+
+// For `presents.cpp`.
+void strata_detail_presented() noexcept { Service().presented(); }
 
 // Wrappers of malloc call these.
 void* __libc_malloc(std::size_t size) noexcept { return Allocate(size); }

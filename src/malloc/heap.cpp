@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "allocators/in_cache.hpp"
+#include "core/profiling.hpp"
 #include "debug/checks/guards.hpp"
 #include "malloc/service.hpp"
 #include "pages/code_cache.hpp"
@@ -20,6 +21,7 @@ constinit Relaxed<std::uintptr_t> g_loader;
 constinit Relaxed<std::size_t> g_loader_bytes;
 
 // The loader frees its record of a module before it loads another, and that is how unloads are watched.
+// The fast variant sees frees only while a profile runs, and each profile starts by forgetting all code.
 void WatchTheLoader() noexcept {
   const auto* header = Pointer<const ElfW(Ehdr)>(getauxval(AT_BASE));
   if (header == nullptr) return;
@@ -37,7 +39,7 @@ class TheHeap : public Heap {
       : Heap(options,
              Role{.traits = {.kind = "Heap", .thread_safe = true, .general = true, .is_malloc = true}}) {
     base_.permanent.store(true);
-    if constexpr (kDebug) WatchTheLoader();
+    WatchTheLoader();
   }
 };
 
@@ -79,18 +81,20 @@ STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bo
 
 void* AllocForMalloc(std::size_t size, std::size_t align, const void* caller) noexcept {
   void* p = AllocInCache(ThisThread()->for_malloc, size, align);
-  return p != nullptr ? p : AllocInHeap(size, align, false, caller);
+  return p != nullptr ? profile::Seen(p, nullptr, size, {{}, {}, caller})
+                      : AllocInHeap(size, align, false, caller);
 }
 
 void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
   void* p =
       size < kLeastZeroedByPages ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign) : nullptr;
-  return p != nullptr ? std::memset(p, 0, size) : AllocInHeap(size, kDefaultAlign, true, caller);
+  return p != nullptr ? profile::Seen(std::memset(p, 0, size), nullptr, size, {{}, {}, caller})
+                      : AllocInHeap(size, kDefaultAlign, true, caller);
 }
 
 void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
   const StateForOneCall state(false);
-  AllocatorBase* owner = kDebug ? OwnerOf(p) : nullptr;
+  AllocatorBase* owner = kDebug || IsSet(g_profiling) ? OwnerOf(p) : nullptr;
   void* moved = owner != nullptr ? owner->TryRealloc(p, size, kDefaultAlign, {{}, {}, caller})
                                  : TryRealloc(p, size, kDefaultAlign, {});
   if (moved == nullptr) NoteRefusal(size);
@@ -98,7 +102,8 @@ void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
 }
 
 void ReleaseForFree(void* p, const void* caller) noexcept {
-  if (kDebug && Address(caller) - g_loader.Get() < g_loader_bytes.Get()) NoteCodeUnloaded();
+  if ((kDebug || IsSet(g_profiling)) && Address(caller) - g_loader.Get() < g_loader_bytes.Get())
+    NoteCodeUnloaded();
   const StateForOneCall state(true);
   FreeMiss(p, {});
 }
@@ -115,6 +120,7 @@ constinit const MallocService kMallocService = {
     .usable_size = [](const void* p) noexcept { return UsableSize(p, {}); },
     .stats = []() noexcept { return MallocHeap().GetStats(); },
     .trim = []() noexcept { Trim(); },
+    .presented = profile::FramePresented,
     .start = StartSession,
 };
 

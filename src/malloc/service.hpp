@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "strata/core/options.hpp"
 
@@ -21,6 +22,8 @@ struct MallocService {
   std::size_t (*usable_size)(const void* p) noexcept;
   Stats (*stats)() noexcept;
   void (*trim)() noexcept;
+  /// The program has shown a frame.
+  void (*presented)() noexcept;
   /// Before any other library starts. It is not `in_use` where another library's malloc comes first.
   void (*start)(char** environment, bool in_use) noexcept;
 };
@@ -31,6 +34,8 @@ extern const MallocService kMallocService;
 [[nodiscard]] AllocatorBase& MallocHeap() noexcept;
 /// The service's `start`.
 void StartSession(char** environment, bool in_use) noexcept;
+/// Whole lines on the profile, if there is one.
+[[nodiscard]] std::string ProfileInWords();
 /// For when the heap has refused a request.
 void NoteRefusal(std::size_t size) noexcept;
 

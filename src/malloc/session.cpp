@@ -9,7 +9,7 @@
 
 #include "core/system.hpp"
 #include "core/text.hpp"
-#include "debug/leaks/printed_leaks.hpp"
+#include "debug/leaks/findings.hpp"
 #include "debug/leaks/suppressions.hpp"
 #include "debug/reports/report_file.hpp"
 #include "debug/reports/trace.hpp"
@@ -20,6 +20,7 @@
 #include "pages/os_modules.hpp"
 #include "pages/page_source.hpp"
 #include "strata/core/message.hpp"
+#include "strata/debug/profile.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
@@ -77,6 +78,7 @@ void Report(Event::Kind kind, [[maybe_unused]] const void* caller) {
     if (leaks.blocks != 0) Say(leaks.ToString());
     event.leaked = HasPrintedLeaks() ? 1 : 0;
   }
+  if (launcher::IsOrigin() && g_settings.profile != 0) Say(ProfileInWords());
   if (launcher::IsOrigin() && g_settings.report != ReportFormat::kNone) {
     const FileResult written = WriteOwnReport(launcher::ReportPath(g_settings.report));
     if (!written) Say("strata: " + written.error + "\n");
@@ -163,6 +165,7 @@ void StartSession(char** environment, bool in_use) noexcept {
     SetBudget(MallocHeap().account, budget);
   }
   if (g_settings.report_signal != 0) StartReporter();
+  if (g_settings.profile != 0 && !StartProfile()) PrintLine("strata: there is no memory for a profile.");
   Announce(Event::Kind::kStart);
 }
 

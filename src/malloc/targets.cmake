@@ -27,8 +27,14 @@ endfunction()
 strata_add_malloc(strata_malloc malloc strata-malloc strata fast)
 strata_add_malloc(strata_malloc_debug malloc_debug strata-malloc-debug strata_debug debug)
 
+# `strata-run --profile` preloads this too.
+add_library(strata_presents MODULE malloc/presents.cpp)
+target_compile_features(strata_presents PRIVATE cxx_std_20)
+target_link_libraries(strata_presents PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(strata_presents PROPERTIES OUTPUT_NAME strata-malloc-presents CXX_VISIBILITY_PRESET default)
+
 add_executable(strata-run run/main.cpp run/options.cpp run/processes.cpp run/program.cpp run/workspace.cpp)
 strata_link_objects_of(strata-run strata)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(strata-run PRIVATE STRATA_DETAIL_LIBRARIES="${libraries}" STRATA_DETAIL_VERSION="${PROJECT_VERSION}")
-add_dependencies(strata-run strata_malloc strata_malloc_debug)
+add_dependencies(strata-run strata_malloc strata_malloc_debug strata_presents)

@@ -35,7 +35,13 @@ bool IsStatic(const void* p) noexcept {
   return VirtualQuery(p, &memory, sizeof memory) != 0 && memory.Type == MEM_IMAGE;
 }
 
-bool StaysLoaded(std::uintptr_t /*address*/) noexcept { return false; }
+bool StaysLoaded(std::uintptr_t address) noexcept {
+  const Undo keep_error([saved = GetLastError()] { SetLastError(saved); });
+  MEMORY_BASIC_INFORMATION memory;
+  return VirtualQuery(Pointer(address), &memory, sizeof memory) != 0 &&
+         memory.AllocationBase == GetModuleHandleW(nullptr);
+}
+
 void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> /*visit*/) noexcept {}
 // Frames stay a module and an offset here, which a debugger can look up.
 int HoldModuleFile(Module /*module*/) noexcept { return -1; }

@@ -98,10 +98,14 @@ int Attend(pid_t program, const RunOptions& options, const Workspace& workspace,
 // Returns the status to end with, as `waitpid` gives it.
 int Run(const RunOptions& options) {
   const std::string path = FindProgram(options.command[0]);
-  const std::string library = FindLibrary(options.debug);
+  const std::string library =
+      FindLibrary(options.debug ? "libstrata-malloc-debug.so" : "libstrata-malloc.so");
+  const std::string presents =
+      options.settings.profile != 0 ? FindLibrary("libstrata-malloc-presents.so") : "";
   const Signals signals;
   const Workspace workspace(options);
-  workspace.SetEnvironment(library);
+  if (!presents.empty()) workspace.Preload(presents);
+  workspace.Preload(library);
   const pid_t launcher = getpid();
   const pid_t program = fork();
   if (program == 0) {

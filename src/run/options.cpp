@@ -19,7 +19,8 @@ constexpr const char* kHelp = R"(usage: strata-run [OPTION...] -- PROGRAM [ARGUM
 Runs a program, or the script that starts it, with Strata as its malloc. It ends the way the program did.
 
   --debug            Check every block, and list the leaks by file and line at exit
-  --report FILE      Write a report at exit: a page, or JSON if FILE ends in .json
+  --profile          Record where memory goes, and advise on lifetimes
+  --report FILE      Write a report at exit: a page, or by its ending .json, or .pb.gz for pprof
   --report-signal N  Also report whenever this signal comes, such as USR1 or 10
   --budget SIZE      Let malloc commit at most so much, such as 512MiB
   --leak-status N    Exit with this status if there is a leak
@@ -113,6 +114,8 @@ RunOptions ReadOptions(std::span<char*> arguments) {
     };
     if (word == "--debug") {
       options.debug = true;
+    } else if (word == "--profile") {
+      options.settings.profile = 1;
     } else if (!ReadValue(options, name, take)) {
       Refuse("there is no option " + Excerpt(word) + ". See strata-run --help.");
     }
@@ -123,7 +126,9 @@ RunOptions ReadOptions(std::span<char*> arguments) {
   if (!needs_debug.empty() && !options.debug)
     Refuse(needs_debug + " is about leaks, which only --debug finds. Add that.");
   if (options.settings.report_signal != 0 && !options.WantsFindings())
-    Refuse("--report-signal has nothing to report. Add --report FILE or --debug.");
+    Refuse("--report-signal has nothing to report. Add --report FILE, --debug or --profile.");
+  if (IsPprof(options.settings.report) && options.settings.profile == 0)
+    Refuse("a report for pprof holds a profile. Add --profile.");
   options.command = arguments;
   return options;
 }

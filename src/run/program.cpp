@@ -93,10 +93,9 @@ std::string FindProgram(const std::string& name) {
   return path;
 }
 
-std::string FindLibrary(bool debug) {
+std::string FindLibrary(const char* name) {
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
-  const char* name = debug ? "libstrata-malloc-debug.so" : "libstrata-malloc.so";
   const std::filesystem::path installed = (folder / STRATA_DETAIL_LIBRARIES / name).lexically_normal();
   for (const std::filesystem::path& path : {folder / name, installed}) {
     if (access(path.c_str(), R_OK) == 0) return path;

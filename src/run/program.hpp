@@ -11,8 +11,8 @@ namespace detail::run {
 /// The path that a shell would run for `name`. Refuses one that is missing or would go unmeasured.
 [[nodiscard]] std::string FindProgram(const std::string& name);
 
-/// The malloc replacement that was built or installed with this launcher. Refuses if it is missing.
-[[nodiscard]] std::string FindLibrary(bool debug);
+/// The library of this name that was built or installed with this launcher. Refuses if it is missing.
+[[nodiscard]] std::string FindLibrary(const char* name);
 
 }  // namespace detail::run
 STRATA_DETAIL_END

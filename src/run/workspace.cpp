@@ -56,7 +56,7 @@ void Workspace::Remove() const noexcept {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void Workspace::SetEnvironment(std::string library) const {
+void Workspace::Preload(std::string library) const {
   if (!CanBePreloaded(library)) {
     const std::string link = folder_ + library.substr(library.rfind('/'));
     if (symlink(library.c_str(), link.c_str()) == 0) library = link;

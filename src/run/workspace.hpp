@@ -16,8 +16,8 @@ class Workspace : Immovable {
   explicit Workspace(const RunOptions& options);
   ~Workspace();
 
-  /// Has the programs that this process starts preload `library` and find the folder.
-  void SetEnvironment(std::string library) const;
+  /// Has the programs that this process starts preload `library` before any others, and find the folder.
+  void Preload(std::string library) const;
 
   /// Readable while there is an event.
   [[nodiscard]] int Events() const noexcept { return events_.Get(); }

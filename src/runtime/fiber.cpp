@@ -4,23 +4,22 @@
 #include "runtime/built_in.hpp"
 
 STRATA_DETAIL_BEGIN
-namespace {
 
-void ReportOpenScopes(const char* fate, const detail::AllocatorBase& innermost) {
-  detail::Fault(ErrorKind::kInvalidCall, innermost.name, {})
-      .Say("a FiberState was %s while it held a Scope or a begun level on \"%s\". ", fate, innermost.name)
+void FiberState::Parked::ReportOpen(const char* fate) const {
+  detail::Fault(ErrorKind::kInvalidCall, allocator != nullptr ? allocator->name : "", {})
+      .Say("a FiberState was %s while it held %s \"%s\". ", fate,
+           allocator != nullptr ? "a Scope or a begun level on" : "the ProfileTag",
+           allocator != nullptr ? allocator->name : tag_name)
       .Say("Let the fiber end them first, and call SwapFiberState both before and after it runs.")
       .Report();
 }
-
-}  // namespace
 
 FiberState::FiberState(FiberState&& other) noexcept : parked_(std::exchange(other.parked_, {})) {}
 
 FiberState& FiberState::operator=(FiberState&& other) noexcept {
   if (this == &other) return *this;
-  if (parked_.innermost != nullptr) {
-    ReportOpenScopes("assigned to", *parked_.allocator);
+  if (!parked_.IsEmpty()) {
+    parked_.ReportOpen("assigned to");
   } else {
     parked_ = std::exchange(other.parked_, {});
   }
@@ -28,14 +27,13 @@ FiberState& FiberState::operator=(FiberState&& other) noexcept {
 }
 
 FiberState::~FiberState() {
-  if (parked_.innermost != nullptr && !detail::os::IsEndingAtExit(this))
-    ReportOpenScopes("destroyed", *parked_.allocator);
+  if (!parked_.IsEmpty() && !detail::os::IsEndingAtExit(this)) parked_.ReportOpen("destroyed");
 }
 
 // Never inlined, even at link time: its caller may have been on another thread a moment ago.
 STRATA_DETAIL_NOINLINE void SwapFiberState(FiberState& state) {
   detail::ThreadState* thread = detail::ThisThread();
-  if (thread->scope == nullptr && state.parked_.innermost == nullptr) return;
+  if (thread->scope == nullptr && thread->tag == nullptr && state.parked_.IsEmpty()) return;
   if (thread == &detail::g_no_thread)
     thread = detail::UntilThereIsMemory("this thread's state", {}, detail::StartThread);
   const unsigned forks = detail::g_forks.Get();
@@ -45,7 +43,9 @@ STRATA_DETAIL_NOINLINE void SwapFiberState(FiberState& state) {
       node->allocator->scopes.fetch_add(1, std::memory_order_relaxed);
   }
   detail::ScopeNode* innermost = thread->ExchangeScopes(state.parked_.innermost);
-  state.parked_ = {innermost, innermost != nullptr ? innermost->allocator : nullptr, forks};
+  detail::TagNode* tag = std::exchange(thread->tag, state.parked_.tag);
+  state.parked_ = {innermost, innermost != nullptr ? innermost->allocator : nullptr, forks, tag,
+                   tag != nullptr ? tag->name : nullptr};
 }
 
 STRATA_DETAIL_END

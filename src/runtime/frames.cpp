@@ -1,6 +1,7 @@
 #include "strata/runtime/frames.hpp"
 
 #include "allocators/housekeeping.hpp"
+#include "core/profiling.hpp"
 #include "pages/page_return.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/built_in.hpp"
@@ -31,6 +32,7 @@ HandleArena& Arena() noexcept { return detail::BuiltIn(g_arena, "arena"); }
 
 void EndFrame() {
   if constexpr (kDebug) detail::hooks::FrameEnded();
+  if (detail::g_profiling.Get()) detail::profile::FrameEnded(true);
   if (FrameAllocator* frame = detail::g_frame.load()) frame->Reset({});
   if (DoubleFrameAllocator* frame = detail::g_double_frame.load()) frame->Swap();
   if (HandleArena* arena = g_arena.load()) arena->Compact(g_compaction_per_frame);

@@ -4,6 +4,7 @@
 
 #include "allocators/bucket_pages.hpp"
 #include "allocators/in_cache.hpp"
+#include "core/profiling.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
 
@@ -52,7 +53,8 @@ STRATA_DETAIL_NOINLINE void FreeInOwner(void* p, Site site) {
 // The commonest realloc: a small block of this thread's. Null for any other.
 STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_t align) {
   Page* page = nullptr;
-  if (kDebug || align != kDefaultAlign || !FindNearPage(p, page) || page->kind.Get() != PageKind::kBucket)
+  if (kDebug || IsSet(g_profiling) || align != kDefaultAlign || !FindNearPage(p, page) ||
+      page->kind.Get() != PageKind::kBucket)
     return nullptr;
   if (StaysInBucket(*page, size)) return p;
   ThreadCache* cache = page->cache.Get();
@@ -77,22 +79,25 @@ STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_
 
 void* AllocMiss(std::size_t size, std::size_t align, Origin origin) {
   void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? p : AllocInTarget(size, align, origin, false);
+  return p != nullptr ? profile::Seen(p, nullptr, size, FromCaller(origin))
+                      : AllocInTarget(size, align, FromCaller(origin), false);
 }
 
 void* TryAllocMiss(std::size_t size, std::size_t align, Origin origin) {
   void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? p : AllocInTarget(size, align, origin, true);
+  return p != nullptr ? profile::Seen(p, nullptr, size, FromCaller(origin))
+                      : AllocInTarget(size, align, FromCaller(origin), true);
 }
 
 void FreeMiss(void* p, Site site) {
   Page* page = kDebug ? nullptr : FindPage(p);
-  if (page == nullptr || page->cache.Get() == nullptr || !FreeInCache(page, p)) FreeInOwner(p, site);
+  if (page == nullptr || page->cache.Get() == nullptr || profile::WatchesFreeOf(p) || !FreeInCache(page, p))
+    FreeInOwner(p, site);
 }
 
 void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, Site site, bool may_fail,
                 const void* caller) {
-  const Origin origin(site, {.has_destructor = true}, caller);
+  const Origin origin = FromCaller({site, {.has_destructor = true}, caller});
   if (allocator == nullptr)
     return may_fail ? TryAllocMiss(size, align, origin) : AllocMiss(size, align, origin);
   if (allocator->HasBuffer()) {
@@ -107,29 +112,32 @@ void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, S
 }  // namespace detail
 
 void* AllocZeroed(std::size_t size, std::size_t align, Site site) {
-  if (size < detail::kLeastZeroedByPages) return std::memset(Alloc(size, align, site), 0, size);
-  return detail::TargetFor(size, align).AllocZeroed(size, align, site);
+  const detail::Origin origin = detail::FromCaller(site);
+  if (size >= detail::kLeastZeroedByPages)
+    return detail::TargetFor(size, align).AllocZeroed(size, align, origin);
+  return std::memset(detail::ImplicitSource::Take(size, align, origin), 0, size);
 }
 
 void* TryAllocZeroed(std::size_t size, std::size_t align, Site site) {
+  const detail::Origin origin = detail::FromCaller(site);
   if (size >= detail::kLeastZeroedByPages)
-    return detail::TargetFor(size, align).TryAllocZeroed(size, align, site);
-  void* p = TryAlloc(size, align, site);
+    return detail::TargetFor(size, align).TryAllocZeroed(size, align, origin);
+  void* p = detail::TryTake(size, align, origin);
   return p != nullptr ? std::memset(p, 0, size) : nullptr;
 }
 
 void* Realloc(void* p, std::size_t size, std::size_t align, Site site) {
-  if (p == nullptr) return Alloc(size, align, site);
+  if (p == nullptr) return detail::ImplicitSource::Take(size, align, detail::FromCaller(site));
   if (void* moved = detail::ReallocInBucket(p, size, align)) return moved;
   detail::AllocatorBase* owner = detail::OwnerOfBlock(p, site);
-  return owner != nullptr ? owner->Realloc(p, size, align, site) : nullptr;
+  return owner != nullptr ? owner->Realloc(p, size, align, detail::FromCaller(site)) : nullptr;
 }
 
 void* TryRealloc(void* p, std::size_t size, std::size_t align, Site site) {
-  if (p == nullptr) return TryAlloc(size, align, site);
+  if (p == nullptr) return detail::TryTake(size, align, detail::FromCaller(site));
   if (void* moved = detail::ReallocInBucket(p, size, align)) return moved;
   detail::AllocatorBase* owner = detail::OwnerOfBlock(p, site);
-  return owner != nullptr ? owner->TryRealloc(p, size, align, site) : nullptr;
+  return owner != nullptr ? owner->TryRealloc(p, size, align, detail::FromCaller(site)) : nullptr;
 }
 
 std::size_t UsableSize(const void* p, Site site) {

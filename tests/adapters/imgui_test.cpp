@@ -52,6 +52,19 @@ class DearImGui : public strata_test::HostTest {
   DearImGui() : HostTest(8 * kMiB) { strata::InstallImGui(heap_); }
 };
 
+TEST_F(DearImGui, TheWindowShowsTheProfilesTagsAsText) {
+  const Headless context;
+  ASSERT_TRUE(strata::StartProfile());
+  {
+    const strata::ProfileTag tag("audio %s%n");
+    strata::Free(strata::Alloc(6 * kMiB));
+  }
+  const std::string text = Headless::WindowText();
+  strata::StopProfile();
+  EXPECT_TRUE(Has(text, "audio %s%n"));
+  EXPECT_TRUE(Has(text, " 6 MiB"));
+}
+
 TEST_F(DearImGui, DrawsFromItsOwnHeapAcrossALevel) {
   const Headless ui;
   strata::Level& level = strata::BeginLevel("forest");

@@ -17,7 +17,7 @@ target_compile_options(uninlined_debug PRIVATE $<IF:$<BOOL:${MSVC}>,/Od,-O0>)
 # The other tests run a program and read what it prints; expect.cmake has the arguments.
 function(strata_expect name program)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "LABELS" "UNDER")
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/expect.cmake --
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect.cmake --
     RUN ${CMAKE_CROSSCOMPILING_EMULATOR} ${arg_UNDER} $<TARGET_FILE:${program}> ${arg_UNPARSED_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "${arg_LABELS}")
 endfunction()
@@ -31,8 +31,8 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 strata_add_program(exits_debug strata::debug exits.cpp)
 strata_add_program(exits_fast strata::strata exits.cpp)
-if(MINGW AND BUILD_SHARED_LIBS)
-  # libstdc++'s DLL destroys the main thread's as it is unloaded itself, which is after Strata.
+if((MINGW AND BUILD_SHARED_LIBS) OR EMSCRIPTEN)
+  # libstdc++'s DLL destroys the main thread's as it is unloaded itself, which is after Strata. Emscripten never does.
   target_compile_definitions(exits_debug PRIVATE THREAD_LOCALS_OUTLIVE_THE_REPORT)
 endif()
 set(two_leaks SOURCE ${here}/exits.cpp ONCE "buffered output" "strata: leaked 41 bytes in 2 blocks:"

@@ -83,9 +83,7 @@ STRATA_DETAIL_NOINLINE void* Wrapper(AllocatorRef allocator, std::size_t size) {
 }
 
 TEST(Wrappers, StayOneSiteAndNameTheirCallers) {
-#if defined(__wasm__)
-  GTEST_SKIP() << "there are no call stacks";
-#endif
+  if (!kHasCallStacks) GTEST_SKIP() << "there are no call stacks";
   Heap heap;
   void* first = Wrapper(heap, 10);
   void* second = Wrapper(heap, 20);

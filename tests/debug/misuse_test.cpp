@@ -386,6 +386,7 @@ TEST(Misuse, DamageToATagSurvivesTheMoveOfItsRecord) {
 }
 
 TEST(Misuse, WithoutASiteTheStacksAreShown) {
+  if (!kHasCallStacks) GTEST_SKIP() << "there are no call stacks";
   SetCallStacks(true);
   void* p = Alloc(8, 16, {});
   Free(p, {});

@@ -12,6 +12,12 @@
 
 namespace strata_test {
 
+#if defined(__wasm__)
+inline constexpr bool kHasCallStacks = false;
+#else
+inline constexpr bool kHasCallStacks = true;
+#endif
+
 struct Enemy {
   ~Enemy() {}  // NOLINT(modernize-use-equals-default): it must not be trivial.
   char name[24] = {};

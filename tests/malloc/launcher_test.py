@@ -19,14 +19,14 @@ class Refusals(Case):
     def test_help(self):
         run = self.launch("--help")
         self.assertEqual(run.returncode, 0)
-        for option in ("--debug", "--report FILE", "--report-signal", "--budget", "--leak-status", "--suppress"):
+        for option in ("--debug", "--profile", "--report FILE", "--report-signal", "--budget", "--leak-status", "--suppress"):
             self.assertIn(option, run.stdout)
 
     def test_bad_options(self):
         for options, reason in (
                 ("--debgu", "no option"), ("--report", "needs a value"), ("--report no/r.html", "folder does not exist"),
                 ("--budget much", "not a size"), ("--budget 512", "Add a unit"), ("--debug --leak-status 256", "0 to 255"),
-                ("--leak-status 1", "only --debug"), ("--debug --suppress none", "no such file"),
+                ("--report r.pb.gz", "Add --profile"), ("--leak-status 1", "only --debug"), ("--debug --suppress none", "no such file"),
                 ("--debug --report-signal 9", "Try USR1"), ("--report-signal USR1", "nothing to report")):
             self.assert_refused([*options.split(), "--", "echo", "ran"], 2, reason)
         self.assert_refused(["--debug", "--"], 2, "name a program")
@@ -89,6 +89,14 @@ class StandingIn(Case):
         run = self.launch("--report", "r.json", *SUBJECT, "fill")
         heap = next(each for each in self.report()["allocators"] if each["name"] == "malloc")
         self.assertEqual((run.stderr, self.report()["tracked"], heap["used"] >> 20), ("", False, 200))
+
+    def test_a_profile_names_lines_and_says_when_it_saw_no_frames(self):
+        for variant in ([], ["--debug"]):
+            run = self.launch(*variant, "--profile", "--report", "r.json", *SUBJECT, "fill")
+            self.assertIn("no frames were seen", run.stderr)
+            self.assertRegex(run.stderr, rf"{place('The hoard')}: (19|20).* MiB at the peak")
+            site = self.report()["profile"]["sites"][0]
+            self.assertEqual((f"{Path(site['file']).name}:{site['line']}", site["allocator"]), (place("The hoard"), "malloc"))
 
     def test_a_report_on_a_signal_while_the_game_sleeps(self):
         script = self.script(f"#!/bin/sh\n{SUBJECT_WORDS} keep lose-one wait\nexit 4\n")

@@ -62,12 +62,15 @@ class Programs(Case):
         self.need("git")
         self.assert_same("sh", "-ec", GIT)
 
-    def test_dooms_timedemo(self):
+    def doom(self, *options: str) -> list[str]:
         doom = self.need("chocolate-doom")
         if not os.path.exists(FREEDOOM):
             self.skipTest("freedoom is not installed")
         self.environment |= {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
-        command = [doom, "-iwad", FREEDOOM, "-timedemo", "demo1", "-nogui", "-nodraw", "-nomusic"]
+        return [doom, "-iwad", FREEDOOM, "-nogui", "-nomusic", *options]
+
+    def test_dooms_timedemo(self):
+        command = self.doom("-timedemo", "demo1", "-nodraw")
 
         def outcome(run):  # It ends by way of its error exit, and the rest of that line is a time.
             return run.returncode, re.sub("0x[0-9a-f]+", "", run.stdout), re.search(r"timed \d+ gametics", run.stderr)[0]
@@ -76,6 +79,15 @@ class Programs(Case):
         for variant in ([], ["--debug", "--report", "r.json"]):
             self.assertEqual(outcome(self.launch(*variant, "--", *command)), expected)
         self.assertGreater(self.report()["total"]["peak"], 16 << 20)  # Its zone.
+
+    def test_dooms_frames_are_counted_once_each(self):
+        command = self.doom("-timedemo", "short")
+        # A player who stands still for 50 tics in the first map.
+        (self.folder / "short.lmp").write_bytes(bytes([109, 2, 1, 1, 0, 0, 0, 0, 0, 1, 0, 0, 0]) + bytes(4 * 50) + b"\x80")
+        run = self.launch("--profile", "--report", "r.json", "--", *command)
+        self.assertIn("timed 51 gametics", run.stderr)
+        self.assertIn(self.report()["profile"]["frames"], range(50, 100))
+        self.assertNotIn("no frames", run.stderr)
 
 
 if __name__ == "__main__":

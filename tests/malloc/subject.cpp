@@ -24,7 +24,9 @@ bool Fork() {
 
 void Fill() {
   int mebibytes = 0;
-  for (void* block = nullptr; mebibytes != 200 && (block = std::malloc(1 << 20)) != nullptr; ++mebibytes) {
+  for (; mebibytes != 200; ++mebibytes) {
+    void* block = std::malloc(1 << 20);  // The hoard
+    if (block == nullptr) break;
     *static_cast<void**>(block) = g_hoard;
     g_hoard = block;
   }

@@ -120,6 +120,9 @@ TEST(Os, RegionsThatComeAndGoUseUpNoAddressSpace) {
 }
 
 TEST_IN_CHILD(Os, InTheCallersBlockTheOsIsAskedForNothing) {
+#if !defined(__GLIBC__)
+  GTEST_SKIP() << "the requests of this C library's own malloc are counted too";
+#endif
   std::vector<std::byte> dirty(24 * kMiB, std::byte{0xA5});
   const std::span<std::byte> memory = std::span(dirty).subspan(3, dirty.size() - 10);
   const std::size_t before = MemoryRequests();

@@ -92,6 +92,7 @@ TEST_F(Pages, ALevelAndItsStackShareOneBudget) {
 }
 
 TEST_F(Pages, TrimReturnsEveryIdlePage) {
+  if (strata::detail::os::kLinearMemory) GTEST_SKIP() << "no page ever goes back";
   strata::Free(strata::Alloc(40 * kMiB));
   EXPECT_GE(IdleBytes(), 40 * kMiB);
   strata::Trim();
@@ -99,6 +100,7 @@ TEST_F(Pages, TrimReturnsEveryIdlePage) {
 }
 
 TEST_F(Pages, EndFrameReturnsIdlePagesALittleAtATime) {
+  if (strata::detail::os::kLinearMemory) GTEST_SKIP() << "no page ever goes back";
   strata::Free(strata::Alloc(8 * kMiB));
   for (int frame = 0; frame != kFramesToCool; ++frame) {
     const std::size_t before = IdleBytes();
@@ -109,6 +111,7 @@ TEST_F(Pages, EndFrameReturnsIdlePagesALittleAtATime) {
 }
 
 TEST_F(Pages, EndFrameKeepsThePagesThatEveryFrameUses) {
+  if (strata::detail::os::kLinearMemory) GTEST_SKIP() << "no page ever goes back";
   // Where an OS page holds several of ours, one may go back in place of edges that cannot.
   const std::size_t slack = strata::detail::os::PageSize() > kPageSize ? kEdges : 0;
   for (int frame = 0; frame != kFramesToCool; ++frame) {

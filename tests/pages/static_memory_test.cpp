@@ -1,5 +1,6 @@
 // Linux: a program that lives in `STRATA_STATIC_MEMORY` from before main.
 #include "core/system.hpp"
+#include "debug/profile/summary.hpp"
 #include "pages/everything.hpp"
 #include "stress/os_requests.hpp"
 #include "support/errors.hpp"
@@ -19,19 +20,56 @@ TEST(StaticMemory, TheOsIsAskedForNothingFromBeforeMain) {
   EXPECT_EQ(MemoryRequests(), 0U);
 }
 
+// Holds all the memory that is left for Strata's own records.
+class NoMemoryLeft {
+ public:
+  NoMemoryLeft() {
+    for (std::size_t size = kMiB; size >= 4 * kKiB; size /= 2) {
+      while (void* p = strata::detail::AllocBookkeeping(size)) taken_.push_back(new (p) std::size_t(size));
+    }
+  }
+  ~NoMemoryLeft() {
+    for (void* p : taken_) strata::detail::FreeBookkeeping(p, *static_cast<std::size_t*>(p));
+  }
+
+ private:
+  std::vector<void*> taken_;
+};
+
+TEST(StaticMemory, AProfileWithoutMemoryIsRefusedOrDropsSamples) {
+  EXPECT_NE(strata::WriteReport("never.pb.gz").error.find("Call StartProfile first"), std::string::npos);
+  strata::Heap heap({.reserve = kMiB});
+  std::vector<void*> blocks(2000);
+  for (void*& p : blocks) p = heap.Alloc(40);
+  {
+    const NoMemoryLeft none;
+    EXPECT_FALSE(strata::StartProfile());
+  }
+  ASSERT_TRUE(strata::StartProfile({1}));
+  {
+    const NoMemoryLeft none;
+    for (void*& p : blocks) {
+      heap.Free(p);
+      p = heap.Alloc(40);
+    }
+  }
+  for (void* p : blocks) heap.Free(p);
+  strata::StopProfile();
+  const std::optional<strata::detail::ProfileSummary> profile = strata::detail::SummarizeGroups();
+  EXPECT_GT(profile.value().dropped, 1000U);
+  EXPECT_EQ(profile->allocators.at(0).figures.live_bytes, 0U);
+  EXPECT_TRUE(heap.Validate());
+}
+
 TEST(StaticMemory, BlocksCanBeVisitedWhenNothingIsLeft) {
   strata::Heap heap;
   std::size_t blocks = 0;
   for (; blocks != 1000; ++blocks) static_cast<void>(heap.Alloc(40));
-  std::vector<void*> bookkeeping;
-  for (std::size_t size = kMiB; size >= 4 * kKiB; size /= 2) {
-    while (void* p = strata::detail::AllocBookkeeping(size)) bookkeeping.push_back(new (p) std::size_t(size));
-  }
+  const NoMemoryLeft none;
   strata::ForEachBlock(heap, [&](void* block, std::size_t /*size*/) {
     heap.Free(block);
     --blocks;
   });
-  for (void* p : bookkeeping) strata::detail::FreeBookkeeping(p, *static_cast<std::size_t*>(p));
   EXPECT_EQ(blocks, 0U);
 }
 

@@ -15,7 +15,7 @@ endfunction()
 
 foreach(variant fast debug)
   if(EMSCRIPTEN)
-    strata_add_small_game(small_game ${variant} -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH=0)
+    strata_add_small_game(small_game ${variant} -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH=0 -sSTACK_SIZE=256KB)
     strata_add_small_game(small_game_growing ${variant} -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=256MB)
     target_compile_definitions(small_game_growing_${variant} PRIVATE MEMORY_GROWS)
   else()

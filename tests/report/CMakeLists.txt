@@ -31,17 +31,21 @@ foreach(variant fast debug)
     add_play_test(record ${variant} ${workers} SETUP)
     add_play_test(fit ${variant} ${workers} REQUIRED FAIL_REGULAR_EXPRESSION "names no allocator")
   endforeach()
-  add_play_test(starve ${variant} 1 REQUIRED PASS_REGULAR_EXPRESSION "Raise the budget \"cave\"")
+  if(NOT EMSCRIPTEN)  # There `_Exit` on the loader's thread does not end the process.
+    add_play_test(starve ${variant} 1 REQUIRED PASS_REGULAR_EXPRESSION "Raise the budget \"cave\"")
+  endif()
   add_play_test(typo ${variant} 1 REQUIRED PASS_REGULAR_EXPRESSION "\"forrest\" names no allocator")
 
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
     find_program(STRATA_CHROMIUM NAMES chromium chromium-browser google-chrome)
     mark_as_advanced(STRATA_CHROMIUM)
-    add_test(NAME report_browser_${variant}
-      COMMAND ${CMAKE_COMMAND} -DPLAY=$<TARGET_FILE:${play}> -DBROWSER=${STRATA_CHROMIUM}
-              -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/browser_${variant}
-              -P ${CMAKE_CURRENT_SOURCE_DIR}/browser.cmake)
-    set_tests_properties(report_browser_${variant} PROPERTIES
-      LABELS outside TIMEOUT 300 SKIP_REGULAR_EXPRESSION "Skipped: Chromium")
+    foreach(page awkward profiled)
+      add_test(NAME report_browser_${page}_${variant}
+        COMMAND ${CMAKE_COMMAND} -DPLAY=$<TARGET_FILE:${play}> -DPAGE=${page} -DBROWSER=${STRATA_CHROMIUM}
+                -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/browser_${page}_${variant}
+                -P ${CMAKE_CURRENT_SOURCE_DIR}/browser.cmake)
+      set_tests_properties(report_browser_${page}_${variant} PROPERTIES
+        LABELS outside TIMEOUT 300 SKIP_REGULAR_EXPRESSION "Skipped: Chromium")
+    endforeach()
   endif()
 endforeach()

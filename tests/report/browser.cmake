@@ -1,4 +1,4 @@
-# Writes a page with PLAY, appends browser.js, and opens it in headless BROWSER. FOLDER is for its files.
+# Writes a page with the command PAGE of PLAY, appends browser.js, and opens it in headless BROWSER. FOLDER is for its files.
 if(NOT BROWSER)
   message("Skipped: Chromium is not installed.")
   return()
@@ -6,7 +6,7 @@ endif()
 
 file(REMOVE_RECURSE ${FOLDER})
 file(MAKE_DIRECTORY ${FOLDER})
-execute_process(COMMAND ${PLAY} awkward ${FOLDER}/page.html 1 COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${PLAY} ${PAGE} ${FOLDER}/page.html 1 COMMAND_ERROR_IS_FATAL ANY)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/browser.js script)
 file(APPEND ${FOLDER}/page.html "<script>${script}</script>")
 

@@ -69,7 +69,7 @@ TEST_F(Files, TheReaderSaysWhatIsWrongWithAPath) {
   EXPECT_EQ(config.total_budget, 65536U);
 }
 
-#if !defined(_WIN32)
+#if !defined(_WIN32) && !defined(__EMSCRIPTEN__)
 
 // Under a limit on file sizes, a write takes what fits and the next one fails, just as on a full disk.
 TEST_P(Writers, LeaveTheOlderFileWholeWhenThereIsNoRoom) {

@@ -5,6 +5,7 @@
 //   typo FILE WORKERS     adds a misspelt budget, and exits without Shutdown
 //   report FILE WORKERS   plays with a few leaks, and writes a report
 //   awkward FILE WORKERS  writes a report for browser.js
+//   profiled FILE WORKERS the same, under a profile with 5,000 sites
 //   million FILE WORKERS  times a report of a million live blocks from 5,000 sites
 #include <chrono>
 #include <cstdio>
@@ -25,6 +26,9 @@ struct Texture {
 };
 
 namespace {
+
+constexpr const char* kAwkwardName =
+    "</script><img src=x onerror=document.title='run'><!--<script> \"é森\" &amp; \xFF";
 
 void Check(const strata::FileResult& result) {
   if (result) return;
@@ -69,7 +73,7 @@ void PlayWithLeaks(const char* path, const char* workers) {
 }
 
 void WriteAwkward(const char* path) {
-  const char* name = "</script><img src=x onerror=document.title='run'><!--<script> \"é森\" &amp; \xFF";
+  const char* name = kAwkwardName;
   strata::Level& level = strata::BeginLevel(name);
   strata::Heap small({.name = "small", .budget = 64 << 20});
   const strata::Checkpoint start = strata::TakeCheckpoint();
@@ -78,6 +82,32 @@ void WriteAwkward(const char* path) {
   static_cast<void>(level.Stack().Alloc(5 << 20, 16, {name, 1}));
   strata::EndFrame();
   Check(strata::WriteReport(path, start));
+  std::_Exit(0);
+}
+
+// Each bit of `path` picks one of two calls, so every path is a stack of its own.
+STRATA_DETAIL_NOINLINE void Wander(std::size_t path, int depth, strata::Heap& heap) {
+  volatile std::size_t size = 100;
+  if (depth == 0) size = size + (heap.Alloc(size) != nullptr ? 1 : 0);
+  if (depth != 0 && path % 2 == 0) Wander(path / 2, depth - 1, heap);
+  size = size + 1;
+  if (depth != 0 && path % 2 != 0) Wander(path / 2, depth - 1, heap);
+  size = size + 1;
+}
+
+void WriteProfiled(const char* path) {
+  strata::StartProfile({1});
+  strata::Heap heap({.name = kAwkwardName});
+  for (std::size_t frame = 0; frame != 100; ++frame) {
+    for (std::size_t i = 0; i != 50; ++i) {
+      const strata::ProfileTag tag(i % 2 == 0 ? kAwkwardName : "tag " + std::to_string(i));
+      Wander(frame * 50 + i, 13, heap);
+    }
+    const strata::ProfileTag tag("temporary");
+    strata::Free(strata::Alloc(100'000));
+    strata::EndFrame();
+  }
+  Check(strata::WriteReport(path));
   std::_Exit(0);
 }
 
@@ -98,6 +128,7 @@ int main(int argc, char** argv) {
   const std::string_view command = argv[1];
   if (command == "report") PlayWithLeaks(argv[2], argv[3]);
   if (command == "awkward") WriteAwkward(argv[2]);
+  if (command == "profiled") WriteProfiled(argv[2]);
   if (command == "million") TimeAMillion(argv[2]);
 
   strata::Config config{.resident_needs = {{"mixer", 256 * 1024}}};

@@ -14,9 +14,9 @@ std::filesystem::path Native(std::string_view path) { return std::u8string(path.
 
 }  // namespace
 
+// Under Emscripten every process has the same number.
 Scratch::Scratch() : folder_("scratch-" + std::to_string(strata::detail::os::ProcessId())) {
-  std::filesystem::remove_all(folder_);
-  std::filesystem::create_directory(folder_);
+  while (!std::filesystem::create_directory(folder_)) folder_ += "+";
 }
 
 Scratch::~Scratch() {

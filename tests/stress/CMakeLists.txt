@@ -41,8 +41,9 @@ foreach(variant fast debug)
   strata_add_test(process VARIANTS ${variant} LABELS threads LIBRARIES ${support} SOURCES process_test.cpp)
   strata_add_test(soak OWN_MAIN VARIANTS ${variant} LIBRARIES ${support} SOURCES soak.cpp)
 
-  # It forks many hundreds of times, which takes QEMU too long.
-  if(TARGET os_requests AND NOT CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
+  # It forks many hundreds of times, which takes QEMU too long. With a static musl, the failures would also hit
+  # the C and C++ libraries' own calls.
+  if(TARGET os_requests AND STRATA_HAS_GLIBC AND NOT CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
     strata_add_test(faults VARIANTS ${variant} LIBRARIES ${support} os_requests
       SOURCES injection.cpp engine_faults_test.cpp)
     if(TARGET game_debug)

@@ -17,6 +17,8 @@ namespace strata_test {
 
 #if defined(_WIN32)
 inline constexpr std::size_t kThreads = 4;  // Under Wine, each fence stops every thread through its server.
+#elif defined(__EMSCRIPTEN__)
+inline constexpr std::size_t kThreads = 4;  // Each is a worker of node's, which is slow to start.
 #elif defined(STRATA_TEST_FEW_THREADS)
 inline constexpr std::size_t kThreads = 16;  // TSan's time grows steeply with them.
 #else

@@ -100,6 +100,21 @@ inline void DrawAllocators() {
   ImGui::EndTable();
 }
 
+inline void DrawTags() {
+  if (!ImGui::BeginTable("tags", 5, kTable)) return;
+  for (const char* title : {"Live", "At the peak", "All allocated", "Blocks"})
+    ImGui::TableSetupColumn(title, ImGuiTableColumnFlags_WidthFixed, ImGui::CalcTextSize("All allocated").x);
+  ImGui::TableSetupColumn("Tag", ImGuiTableColumnFlags_WidthStretch);
+  ImGui::TableHeadersRow();
+  const bool profiled = VisitPanelTags([](const PanelTag& tag) {
+    for (const char* bytes : {tag.live, tag.at_peak, tag.total}) Cell(bytes);
+    CountCell(tag.blocks);
+    Cell(tag.name);
+  });
+  ImGui::EndTable();
+  if (!profiled) ImGui::TextUnformatted("Call strata::StartProfile() to see what each ProfileTag holds.");
+}
+
 inline void DrawSites() {
   if constexpr (!kDebug)
     return ImGui::TextUnformatted("Link strata::debug to see where memory is allocated.");
@@ -137,8 +152,9 @@ inline void InstallImGui(AllocatorRef allocator = Resident(), Site site = Here()
 }
 
 /// Draws every allocator against its budget, with its fragmentation and its use over the last 120 frames
-/// drawn, and in the debug variant the top sites. `open` is as for `ImGui::Begin`. O(pages), and for the
-/// sites O(live blocks) every 30th frame. One thread at a time; other threads may go on allocating.
+/// drawn, the profile's tags, and in the debug variant the top sites. `open` is as for `ImGui::Begin`.
+/// O(pages), and for the sites O(live blocks) every 30th frame. One thread at a time; other threads may go on
+/// allocating.
 inline void ShowMemoryWindow(bool* open = nullptr) {
   namespace ui = detail::imgui;
   ImGui::SetNextWindowSize({70 * ImGui::GetFontSize(), 44 * ImGui::GetFontSize()}, ImGuiCond_FirstUseEver);
@@ -149,6 +165,7 @@ inline void ShowMemoryWindow(bool* open = nullptr) {
     ui::DrawBudget(total);
     ui::DrawHistory(total, 4 * ImGui::GetFontSize());
     if (ImGui::CollapsingHeader("Allocators", ImGuiTreeNodeFlags_DefaultOpen)) ui::DrawAllocators();
+    if (ImGui::CollapsingHeader("Tags", ImGuiTreeNodeFlags_DefaultOpen)) ui::DrawTags();
     if (ImGui::CollapsingHeader("Top sites", ImGuiTreeNodeFlags_DefaultOpen)) ui::DrawSites();
   }
   ImGui::End();

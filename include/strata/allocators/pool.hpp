@@ -50,7 +50,8 @@ class Pool : public detail::Assembled<detail::FixedEngine, detail::PointerApi> {
   struct FittingSource : Shared::OwnSource {
     [[nodiscard]] STRATA_DETAIL_INLINE void* Take(std::size_t size, std::size_t align,
                                                   detail::Origin origin) const {
-      if (!kDebug && size <= sizeof(T) && align <= kAlign) {
+      if (!kDebug && size <= sizeof(T) && align <= kAlign && !detail::IsSet(this->Checker()->profiled))
+          [[likely]] {
         if (void* p = detail::Access::EngineOf(*this->self).PopFast()) [[likely]] {
           return p;
         }

@@ -20,6 +20,7 @@ class StackEngine final : public Engine {
     const Finalizer* newest_ = nullptr;
     std::size_t finalizers_ = 0;
     std::size_t blocks_ = 0;  ///< Counted only in the debug variant.
+    std::size_t samples_ = 0;
   };
 
   explicit StackEngine(AllocatorBase& owner) noexcept;

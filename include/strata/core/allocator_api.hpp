@@ -186,9 +186,21 @@ class Assembled : public Api<Assembled<E, Api>> {
   friend PointerApi<Assembled>;
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+    if (IsProfiled()) [[unlikely]] {
+      return nullptr;
+    }
     return engine_.AllocFast(size, align);
   }
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept { return engine_.FreeFast(p); }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+    if (!E::kTraits.bump && IsProfiled()) [[unlikely]] {
+      return false;
+    }
+    return engine_.FreeFast(p);
+  }
+  /// A heap's inline paths are closed by way of its threads' `inline_key`.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool IsProfiled() const noexcept {
+    return !(E::kTraits.thread_safe && E::kTraits.general) && IsSet(base_.profiled);
+  }
 };
 
 template <class A>

@@ -22,6 +22,20 @@ inline constexpr std::size_t kLeastZeroedByPages = 32 * kKiB;
 /// Gives an allocator that lies from one address up to another, or null.
 using RangeSearch = FunctionRef<AllocatorBase*(std::uintptr_t, std::uintptr_t)>;
 
+struct Sample;
+
+/// An allocator's part in the profile. Under the profile's lock, but for reading what is `Relaxed`.
+struct SampledBlocks {
+  Sample* newest = nullptr;
+  Sample* oldest = nullptr;
+  const char* name = nullptr;  ///< As the profile keeps it.
+  std::uint32_t run = 0;       ///< The profile that the two samples belong to.
+  Relaxed<bool> any;           ///< There may be samples.
+  Relaxed<std::size_t>
+      taken;  ///< In all profiles. It numbers them, so that a marker can tell the later ones.
+  std::atomic<std::size_t> earlier_bytes{0};  ///< What was in use when the profile started.
+};
+
 /// The library's own view of an allocator. The public classes hold one and show only their API. It
 /// needs pages, so its members are defined in `src/allocators/allocator_base_*.cpp`.
 class AllocatorBase : Immovable {
@@ -42,6 +56,8 @@ class AllocatorBase : Immovable {
   [[nodiscard]] void* Realloc(void* p, std::size_t size, std::size_t align, Origin origin);
   void Free(void* p, Site site);
   [[nodiscard]] std::size_t UsableSize(const void* p, Site site);
+  /// As `UsableSize`, but 0 in place of any error.
+  [[nodiscard]] std::size_t SizeIfLive(const void* p);
   void Reset(Site site);
   /// Leaves out a level's stack, which another thread may be using.
   void TrimAlone(Tidy tidy);
@@ -102,9 +118,12 @@ class AllocatorBase : Immovable {
   unsigned visitors = 0;
   bool listed = false;
 
+  Relaxed<bool> profiled;  ///< Its inline paths are closed.
+  SampledBlocks sampled;
   HookState hook_state;
 
  private:
+  [[nodiscard]] void* AllocUnseen(std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] void* AllocOnce(std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] void* AllocAfterMakingRoom(std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] void* MakeRoomAndAlloc(std::size_t size, std::size_t align, const Origin& origin);
@@ -112,6 +131,8 @@ class AllocatorBase : Immovable {
   [[nodiscard]] std::size_t CheckedSize(const void* p, Site site);
   [[nodiscard]] void* Relocate(void* p, std::size_t size, std::size_t align, const Origin& origin);
   [[nodiscard]] void* Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin);
+  [[nodiscard]] void* MoveUnseen(void* p, std::size_t old_size, std::size_t size, std::size_t align,
+                                 Origin origin);
   [[nodiscard]] Fault DescribeExhaustion(std::size_t size, Site site) noexcept;
   void PrepareToClear(Ending ending);
   void Clear();

@@ -52,6 +52,7 @@ void Close(AllocatorBase& allocator) noexcept;
 void Free(AllocatorBase& allocator, void* p, Site site);
 /// The size that was asked for, or SIZE_MAX after an error.
 [[nodiscard]] std::size_t SizeOf(AllocatorBase& allocator, const void* p, Site site);
+[[nodiscard]] std::size_t SizeIfLive(AllocatorBase& allocator, const void* p) noexcept;
 [[nodiscard]] bool Resize(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin);
 [[nodiscard]] void* Relocate(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin);
 /// After `Realloc` has copied a block: hands on what the user said about it.

@@ -64,7 +64,7 @@ template <class T>
 #endif
 }
 
-/// All that the debug variant records about a request; empty in the fast variant.
+/// All that is recorded about a request. The fast variant keeps only the caller, for the profile.
 #if STRATA_DETAIL_DEBUG
 struct Origin {
   constexpr Origin(Site at = {}, Contents what = {}, const void* from = nullptr) noexcept
@@ -75,10 +75,11 @@ struct Origin {
 };
 #else
 struct Origin {
-  constexpr Origin(Site /*at*/ = {}, Contents /*what*/ = {}, const void* /*from*/ = nullptr) noexcept {}
+  constexpr Origin(Site /*at*/ = {}, Contents /*what*/ = {}, const void* from = nullptr) noexcept
+      : caller(from) {}
   static constexpr Site site{};
   static constexpr Contents contents{};
-  static constexpr const void* caller = nullptr;
+  const void* caller;  ///< Where the user's frames begin, which a stripped program could not tell otherwise.
 };
 #endif
 

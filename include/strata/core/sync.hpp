@@ -28,6 +28,18 @@ class Relaxed {
   std::atomic<T> value_{};
 };
 
+/// `flag.Get()` for an inline path, in two instructions. Compilers never fold an atomic load into a
+/// comparison.
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsSet(const Relaxed<bool>& flag) noexcept {
+#if defined(__GCC_ASM_FLAG_OUTPUTS__) && defined(__x86_64__)
+  bool set = false;
+  __asm__ volatile("cmp{b $0, %1| %1, 0}" : "=@ccne"(set) : "m"(reinterpret_cast<const char&>(flag)));
+  return set;
+#else
+  return flag.Get();
+#endif
+}
+
 /// As `Relaxed`, for a pointer to something that its reader may not have seen being made.
 template <class T>
 class Published {
@@ -49,6 +61,7 @@ inline constexpr unsigned kBriefSpins = 24;
 
 /// The order in which a thread may wait for locks. An `AllocatorLock` comes before them all.
 enum class LockRank : std::uint8_t {
+  kProfile,
   kBuiltIn,
   kAllocators,
   kCacheList,

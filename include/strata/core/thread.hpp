@@ -83,12 +83,31 @@ struct ScopeNode {
   bool begun = false;  ///< By `BeginLevel`.
 };
 
-/// Only its thread touches it, apart from `busy`, `receives_frees` and the lists. It lives in bookkeeping
-/// memory and not in TLS, so it stays readable even if its thread dies without notice.
+/// A `ProfileTag` that a thread has begun.
+struct TagNode {
+  const char* name = nullptr;
+  TagNode* outer = nullptr;
+};
+
+/// A thread's part in the profile.
+struct Sampler {
+  Relaxed<std::size_t> bytes_left;  ///< Until the next sample. A new profile sets it to 0.
+  /// While its last call was one that was sampled: that block's site and size.
+  void* newest_site = nullptr;
+  std::size_t newest_size = 0;
+  std::uint64_t random = 0;
+  std::uint32_t run = 0;  ///< The profile that the other members belong to.
+  bool inside = false;    ///< It is in the profile's own code, whose allocations are not looked at.
+};
+
+/// Only its thread touches it, apart from `busy`, `receives_frees`, `inline_key`, `bytes_left` and the lists.
+/// It lives in bookkeeping memory and not in TLS, so it stays readable even if its thread dies without
+/// notice.
 struct ThreadState {
   static constexpr std::size_t kMissesPerHousekeeping = 128;
 
-  constexpr explicit ThreadState(ThreadCache* closed) noexcept : current(closed), for_malloc(closed) {}
+  constexpr explicit ThreadState(ThreadCache* closed) noexcept
+      : inline_key(this), current(closed), for_malloc(closed) {}
 
   /// True when housekeeping is due.
   STRATA_DETAIL_INLINE bool CountMisses(std::size_t count) noexcept {
@@ -105,9 +124,13 @@ struct ThreadState {
   std::atomic<bool> busy{false};
   Relaxed<bool> receives_frees;       ///< Other threads have freed its blocks.
   std::atomic<bool> printing{false};  ///< The message handler is running.
+  /// What the inline paths expect in a gate: this state or, while a profile runs, what no gate holds.
+  Relaxed<ThreadState*> inline_key;
   ThreadCache* current;     ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
   ThreadCache* for_malloc;  ///< The same for the malloc replacement.
   ScopeNode* scope = nullptr;
+  TagNode* tag = nullptr;
+  Sampler sampler;
   unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
   Relaxed<std::size_t> misses;
   Relaxed<std::uint32_t> dice;  ///< The state of its random numbers.
@@ -159,6 +182,9 @@ class [[nodiscard]] Busy : Immovable {
 
   [[nodiscard]] STRATA_DETAIL_INLINE bool MayUse(const ThreadCache* cache) const noexcept {
     return cache->gate.load(std::memory_order_acquire) == thread_;
+  }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool MayUseInline(const ThreadCache* cache) const noexcept {
+    return cache->gate.load(std::memory_order_acquire) == thread_->inline_key.Get();
   }
 
  private:

@@ -22,6 +22,11 @@ void FreeMiss(void* p, Site site);
   return PopLocal(thread, thread->current, size, align);
 }
 
+[[nodiscard]] STRATA_DETAIL_INLINE void* TryTake(std::size_t size, std::size_t align, Origin origin) {
+  void* p = PopCurrent(size, align);
+  return p != nullptr ? p : TryAllocMiss(size, align, origin);
+}
+
 struct ImplicitSource {
   [[nodiscard]] STRATA_DETAIL_INLINE static void* Take(std::size_t size, std::size_t align, Origin origin) {
     if (void* p = PopCurrent(size, align)) [[likely]] {
@@ -72,8 +77,7 @@ template <Relocatable T, class... Args>
 /// Null on exhaustion, on an impossible size and on an alignment that is no power of two.
 [[nodiscard]] STRATA_DETAIL_INLINE void* TryAlloc(std::size_t size, std::size_t align = detail::kDefaultAlign,
                                                   Site site = Here()) {
-  void* p = detail::PopCurrent(size, align);
-  return p != nullptr ? p : detail::TryAllocMiss(size, align, site);
+  return detail::TryTake(size, align, site);
 }
 
 /// As `Alloc` and `TryAlloc`, with `size` bytes of zeros. A large block's fresh pages are not touched.

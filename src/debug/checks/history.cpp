@@ -2,7 +2,6 @@
 
 #include "debug/ledger/deque.hpp"
 #include "debug/ledger/used_bytes.hpp"
-#include "debug/reports/timeline.hpp"
 #include "debug/reports/trace.hpp"
 #include "debug/sites/interned.hpp"
 
@@ -64,15 +63,11 @@ void hooks::DropHistory() noexcept {
 void hooks::FreezeShared() noexcept {
   g_lock.Lock();
   g_trace_lock.Lock();
-  g_intern_lock.Lock();
-  FreezeTimeline();
   UsedBytes::Freeze();
 }
 
 void hooks::ThawShared() noexcept {
   UsedBytes::Thaw();
-  ThawTimeline();
-  g_intern_lock.Unlock();
   g_trace_lock.Unlock();
   g_lock.Unlock();
 }

@@ -158,6 +158,19 @@ STRATA_DETAIL_NOINLINE void EndLeakTest(Checkpoint start,
   fail(InternText(report.sites[0].file.c_str()), report.sites[0].line, report.ToString());
 }
 
+LeakReport LiveSites() {
+  const Unreported unreported;
+  LeakReport report;
+  VisitAllocators([&report](AllocatorBase& allocator) {
+    if (!allocator.traits.bump)
+      Gather(
+          allocator, [](const Record& record) { return !record.permanent; }, report);
+  });
+  for (LeakSite& site : report.sites) site.lost_blocks = 0;
+  Arrange(report);
+  return report;
+}
+
 bool HasPrintedLeaks() noexcept { return g_printed_any; }
 
 int LeakExitStatus() noexcept { return g_printed_any ? g_exit_status.load() : 0; }

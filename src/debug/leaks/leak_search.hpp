@@ -1,7 +1,7 @@
 // Gathering records into a report.
 #pragma once
 
-#include "debug/leaks/printed_leaks.hpp"
+#include "debug/leaks/findings.hpp"
 #include "debug/ledger/ledger.hpp"
 #include "debug/unreported.hpp"
 

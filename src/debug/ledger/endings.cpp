@@ -123,6 +123,13 @@ void hooks::ForgetRange(AllocatorBase& allocator, std::size_t from, std::size_t 
   ledger.records.Shrink(Max(Excess(to, from), 512), RecordList::Numbers::kFixed);
 }
 
+void hooks::WasReset(const AllocatorBase& allocator) noexcept {
+  MarkLevelEnd(allocator);
+  MarkLevelBegin(allocator);
+}
+
+void hooks::FrameEnded() noexcept { MarkFrame(UsedBytes::Sum()); }
+
 void hooks::Freeze(AllocatorBase& allocator) noexcept { LedgerOf(allocator).lock.Lock(); }
 
 void hooks::Thaw(AllocatorBase& allocator) noexcept { LedgerOf(allocator).lock.Unlock(); }

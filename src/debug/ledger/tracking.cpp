@@ -174,6 +174,12 @@ std::size_t hooks::SizeOf(AllocatorBase& allocator, const void* p, Site site) {
   return SIZE_MAX;
 }
 
+std::size_t hooks::SizeIfLive(AllocatorBase& allocator, const void* p) noexcept {
+  const LedgerWork work(allocator);
+  const Record* record = FindLive(allocator, p);
+  return record != nullptr ? record->size : 0;
+}
+
 bool hooks::Resize(AllocatorBase& allocator, void* p, std::size_t size, const Origin& origin) {
   Ledger& ledger = LedgerOf(allocator);
   const SiteEntry* site = SiteFor(allocator, origin, size);

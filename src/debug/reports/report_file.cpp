@@ -1,7 +1,10 @@
 #include "debug/reports/report_file.hpp"
 
 #include "core/named_budgets.hpp"
+#include "debug/reports/profile_formats.hpp"
 #include "debug/reports/report_format.hpp"
+#include "debug/reports/timeline.hpp"
+#include "debug/unreported.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 
@@ -44,7 +47,10 @@ void WriteEnded(Json& json, const NamedBudget& entry) {
 }  // namespace
 
 FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
-                           FunctionRef<void(Json&)> add_members) {
+                           FunctionRef<void(Json&)> add_sites) {
+  const Unreported unreported;
+  const std::optional<ProfileSummary> profile = SummarizeProfile();
+  if (IsPprof(FormatOf(path))) return WritePprof(path, profile);
   const bool page = FormatOf(path) == ReportFormat::kPage;
   FileWriter file(path);
   if (file.HasFailed()) return file.Commit();
@@ -64,7 +70,14 @@ FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase
     });
     json.Key("ended").Array(
         [&] { VisitNamedBudgets([&](const NamedBudget& entry) { WriteEnded(json, entry); }); });
-    add_members(json);
+    json.Key("timeline");
+    if (kDebug || profile.has_value()) {
+      WriteTimeline(json);
+    } else {
+      json.Null();
+    }
+    add_sites(json.Key("sites"));
+    if (profile.has_value()) WriteProfile(json.Key("profile"), *profile);
   });
   file << "\n";
   if (page) WritePageEnd(file);
@@ -80,7 +93,7 @@ STRATA_DETAIL_NOINLINE FileResult WriteReport(std::string_view path,
   } else {
     return detail::WriteReportFile(
         path, [](detail::AllocatorBase& /*allocator*/, detail::MemoryMap& map) { map.AddWhatPagesTell(); },
-        [](detail::Json& json) { json.Key("timeline").Null().Key("sites").Null(); });
+        [](detail::Json& json) { json.Null(); });
   }
 }
 

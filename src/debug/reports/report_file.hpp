@@ -10,9 +10,9 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// Writes what both variants know. `add_members` adds "timeline" and "sites".
+/// Writes what both variants know. `add_sites` adds the value of "sites".
 FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
-                           FunctionRef<void(Json&)> add_members);
+                           FunctionRef<void(Json&)> add_sites);
 
 /// Debug variant only. `caller` is the return address into the user's code; with null, what the last search
 /// for lost blocks found still stands.
@@ -22,6 +22,8 @@ FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> l
 /// The page is these two with the JSON between them.
 void WritePageStart(FileWriter& file) noexcept;
 void WritePageEnd(FileWriter& file) noexcept;
+/// Part of the end.
+void WriteProfileScript(FileWriter& file) noexcept;
 
 }  // namespace detail
 STRATA_DETAIL_END

@@ -59,10 +59,36 @@ pre { margin: 2px 0 4px 14px; white-space: pre-wrap; font-size: 12px; }
 .bar div { position: absolute; height: 100%; }
 .gauge { white-space: nowrap; }
 canvas { display: block; width: 256px; height: 14px; image-rendering: pixelated; }
+#flame { position: relative; overflow: hidden; }
+#flame button { all: unset; position: absolute; box-sizing: border-box; height: 17px; font-size: 12px; line-height: 17px;
+                text-indent: 3px; overflow: hidden; white-space: nowrap; cursor: pointer; color: #1c2430;
+                border-right: 1px solid var(--page); background: hsl(var(--hue) 55% 80%); }
+#flame button:hover, #flame button:focus-visible { background: hsl(var(--hue) 70% 68%); }
+#lines td:nth-child(n+2) { white-space: nowrap; max-width: 14em; overflow: hidden; text-overflow: ellipsis; }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-left: 64px; }
 </style>
 <h1>Strata memory report</h1>
 <noscript>This page needs JavaScript. The same data is in its source, as JSON.</noscript>
 <div id="summary"></div>
+<section class="profile" hidden>
+<p id="basis"></p>
+<header><h2>Advice</h2></header>
+<div id="advice" class="scroll"></div>
+<header><h2>Where memory goes</h2>
+  <label><input type="radio" name="flame" value="live_bytes"> live</label>
+  <label><input type="radio" name="flame" value="peak_bytes" checked> at the peak</label>
+  <label><input type="radio" name="flame" value="total_bytes"> all allocated</label></header>
+<div id="flame"></div>
+<header><h2>Live bytes over frames</h2>
+  <label><input type="radio" name="stacked" value="allocator" checked> by allocator</label>
+  <label><input type="radio" name="stacked" value="tag"> by tag</label></header>
+<div id="stacked"></div>
+<header><h2>Tags</h2></header>
+<div id="tags" class="scroll"></div>
+<header><h2>Profiled sites</h2>
+  <input id="lines-filter" type="search" placeholder="Filter" aria-label="Filter the profiled sites"></header>
+<div id="lines" class="scroll"></div>
+</section>
 <header><h2>Usage over frames</h2><span><i class="used"></i>used</span>
   <span><i class="free"></i>committed</span><span><i style="background: var(--level)"></i>level</span></header>
 <div id="timeline"></div>
@@ -102,10 +128,10 @@ function size(bytes) {
 
 // A column is {title, key, show, number, left}. Only the first rows are drawn, so that a long table
 // opens at once. Returns a function that takes the rows.
-function table(place, columns, nothing) {
-  const kPage = 200, collator = new Intl.Collator('en', {numeric: true});
+function table(place, columns, nothing, page = 200) {
+  const collator = new Intl.Collator('en', {numeric: true});
   const body = html('tbody', {}), note = html('p', {}), more = html('button', {}, 'Show more');
-  let rows = [], limit = kPage, sorted = null, sign = 1;
+  let rows = [], limit = page, sorted = null, sign = 1;
   const aligned = column => column.number && !column.left ? {class: 'number'} : {};
   function draw() {
     if (sorted) {
@@ -134,12 +160,47 @@ function table(place, columns, nothing) {
     return head;
   });
   place.append(html('table', {}, html('thead', {}, html('tr', {}, ...heads)), body), note);
-  return newRows => { rows = newRows; limit = kPage; draw(); };
+  return newRows => { rows = newRows; limit = page; draw(); };
 }
 
 const numbers = (title, field, format) => ({
   title, number: true, key: row => row[field] ?? -1,
   show: row => row[field] === undefined ? '' : html('span', {title: count(row[field])}, format(row[field]))});
+
+const where = site => site.file ? `${site.file}:${site.line}` : site.stack[0] ?? '(no site)';
+const lastPart = place => place.replace(/^[^ ]*[/\\]/, '');
+
+// Where several rows have one line, as a wrapper's do, each also names its caller.
+function siteColumn(sites) {
+  const rows = new Map();
+  for (const site of sites) rows.set(where(site), (rows.get(where(site)) ?? 0) + 1);
+  const show = site => {
+    const frames = site.stack.length ? site.stack : site.callers.map(caller => `called from ${caller}`);
+    const own = site.stack.findIndex(frame => frame.startsWith(where(site)));
+    const caller = rows.get(where(site)) > 1 && own >= 0 && site.stack[own + 1];
+    const from = caller ? [html('span', {class: 'live'}, ` from ${lastPart(caller).slice(0, 60)}`)] : [];
+    return html('details', {}, html('summary', {}, where(site), ...from), html('pre', {}, frames.join('\n')));
+  };
+  return {title: 'Site', key: where, show: site => site.stack.length || site.callers?.length ? show(site) : where(site)};
+}
+
+// An empty chart of bytes over frames, and where each lies in it.
+function axes(frames, highest, label) {
+  const width = 1160, left = 64, top = 8, bottom = 150;
+  const yStep = 2 ** Math.ceil(Math.log2(highest / 5)), most = Math.ceil(highest / yStep) * yStep;
+  const x = frame => left + (width - left - 1) * Math.min(frame / frames, 1);
+  const y = bytes => bottom - (bottom - top) * bytes / most;
+  const rule = (bytes, kind) => svg('line', {x1: left, x2: width, y1: y(bytes), y2: y(bytes), class: kind});
+  const chart = svg('svg', {role: 'img', 'aria-label': label, viewBox: `0 0 ${width} ${bottom + 22}`});
+  for (let bytes = 0; bytes <= most; bytes += yStep)
+    chart.append(rule(bytes, ''), svg('text', {x: left - 8, y: y(bytes) + 4, 'text-anchor': 'end'}, size(bytes)));
+  const decade = 10 ** Math.floor(Math.log10(frames));
+  const xStep = Math.max(1, decade / (frames / decade < 2 ? 5 : frames / decade < 5 ? 2 : 1));
+  for (let frame = 0; x(frame) < width - 30; frame += xStep)
+    chart.append(svg('text', {x: x(frame), y: bottom + 15, 'text-anchor': 'middle'}, count(frame)));
+  chart.append(svg('text', {x: left - 16, y: bottom + 15, 'text-anchor': 'end'}, 'frame'));
+  return {chart, x, y, rule, width, left, top, bottom};
+}
 )html";
 
 constexpr std::string_view kSections = R"html(
@@ -155,17 +216,9 @@ function drawSummary(total, leaks) {
 }
 
 function drawTimeline(line, budget) {
-  const kWidth = 1160, kLeft = 64, kTop = 8, kBottom = 150, kLane = 19;
-  const most = Math.max(1024, ...line.committed);
-  const showBudget = budget && budget <= 4 * most, highest = Math.max(most, showBudget ? budget : 0);
-  const yStep = 2 ** Math.ceil(Math.log2(highest / 5)), top = Math.ceil(highest / yStep) * yStep;
-  const x = frame => kLeft + (kWidth - kLeft - 1) * Math.min(frame / line.frames, 1);
-  const y = bytes => kBottom - (kBottom - kTop) * bytes / top;
-  const rule = (bytes, kind) => svg('line', {x1: kLeft, x2: kWidth, y1: y(bytes), y2: y(bytes), class: kind});
-  const chart = svg('svg', {role: 'img', 'aria-label': 'Memory at the end of each frame'});
-  for (let bytes = 0; bytes <= top; bytes += yStep)
-    chart.append(rule(bytes, ''),
-                 svg('text', {x: kLeft - 8, y: y(bytes) + 4, 'text-anchor': 'end'}, size(bytes)));
+  const kLane = 19, most = Math.max(1024, ...line.committed), showBudget = budget && budget <= 4 * most;
+  const {chart, x, y, rule, width: kWidth, left: kLeft, top: kTop, bottom: kBottom} =
+      axes(line.frames, Math.max(most, showBudget ? budget : 0), 'Memory at the end of each frame');
   const edge = i => x(i * line.frames_per_sample);
   for (const [values, kind] of [[line.committed, 'free'], [line.used, 'used']]) {
     const steps = values.map((bytes, i) => `V${y(bytes)}H${edge(i + 1)}`).join('');
@@ -174,11 +227,6 @@ function drawTimeline(line, budget) {
   if (showBudget) {
     chart.append(rule(budget, 'budget'), svg('text', {x: kLeft + 6, y: y(budget) + 14}, 'total budget'));
   }
-  const decade = 10 ** Math.floor(Math.log10(line.frames));
-  const xStep = Math.max(1, decade / (line.frames / decade < 2 ? 5 : line.frames / decade < 5 ? 2 : 1));
-  for (let frame = 0; x(frame) < kWidth - 30; frame += xStep)
-    chart.append(svg('text', {x: x(frame), y: kBottom + 15, 'text-anchor': 'middle'}, count(frame)));
-  chart.append(svg('text', {x: kLeft - 16, y: kBottom + 15, 'text-anchor': 'end'}, 'frame'));
   line.used.forEach((used, i) => chart.append(svg(
       'rect', {x: edge(i), width: edge(i + 1) - edge(i), y: kTop, height: kBottom - kTop,
                fill: 'transparent'},
@@ -252,14 +300,10 @@ function drawAllocators(rows) {
 
 function drawSites(sites) {
   const kStates = {leaked: 'leaked', ended: 'leaked, ended', live: 'live'};
-  const where = site => site.file ? `${site.file}:${site.line}` : site.stack[0] ?? '(no site)';
+  const state = site => site.lost_blocks ? 'leaked, lost' : kStates[site.state];
   const show = table(byId('sites'), [
-    {title: 'State', key: site => kStates[site.state],
-     show: site => html('span', {class: site.state === 'live' ? 'live' : 'bad'}, kStates[site.state])},
-    {title: 'Site', key: where,
-     show: site => site.stack.length
-         ? html('details', {}, html('summary', {}, where(site)), html('pre', {}, site.stack.join('\n')))
-         : where(site)},
+    {title: 'State', key: state, show: site => html('span', {class: site.state === 'live' ? 'live' : 'bad'}, state(site))},
+    siteColumn(sites),
     {title: 'Type', key: site => site.type}, {title: 'Allocator', key: site => site.allocator},
     numbers('Blocks', 'blocks', count), numbers('Bytes', 'bytes', size)], 'No site matches.');
   const update = () => {
@@ -277,17 +321,18 @@ function excuse(id, text) {
   header.replaceChildren(header.firstElementChild);
   byId(id).append(html('p', {}, text));
 }
+)html";
 
+constexpr std::string_view kEnd = R"html(
 drawSummary(data.total, data.sites?.filter(site => site.state !== 'live'));
 drawAllocators([...data.allocators, ...data.ended]);
-if (!data.tracked) {
-  excuse('timeline', 'Frames are not recorded in the fast variant. Link strata::debug to see them.');
-  excuse('sites', 'Sites and leaks are not tracked in the fast variant. Link strata::debug to see them.');
-} else {
-  if (data.timeline.frames) drawTimeline(data.timeline, data.total.budget);
-  else excuse('timeline', 'No frame has ended yet. Each call of strata::EndFrame() adds one.');
-  drawSites(data.sites);
-}
+if (!data.timeline)
+  excuse('timeline', 'Frames are not recorded in the fast variant. Call strata::StartProfile() to see them.');
+else if (!data.timeline.frames) excuse('timeline', 'No frame has ended yet. Each call of strata::EndFrame() adds one.');
+else drawTimeline(data.timeline, data.total.budget);
+if (data.tracked) drawSites(data.sites);
+else excuse('sites', 'Sites and leaks are not tracked in the fast variant. Link strata::debug to see them.');
+if (data.profile) drawProfile(data.profile);
 </script>
 </html>
 )html";
@@ -296,7 +341,11 @@ if (!data.tracked) {
 
 void WritePageStart(FileWriter& file) noexcept { file << kStart; }
 
-void WritePageEnd(FileWriter& file) noexcept { file << kHelpers << kSections; }
+void WritePageEnd(FileWriter& file) noexcept {
+  file << kHelpers << kSections;
+  WriteProfileScript(file);
+  file << kEnd;
+}
 
 }  // namespace detail
 STRATA_DETAIL_END

@@ -3,7 +3,6 @@
 #include "debug/leaks/lost_blocks.hpp"
 #include "debug/leaks/past_leaks.hpp"
 #include "debug/reports/report_file.hpp"
-#include "debug/reports/timeline.hpp"
 #include "strata/core/registry.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -70,8 +69,7 @@ FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> l
     return report;
   };
   return WriteReportFile(path, &AddBlocks, [&](Json& json) {
-    WriteTimeline(json.Key("timeline"));
-    json.Key("sites").Array([&] {
+    json.Array([&] {
       WriteSites(json, "leaked", gather(true));
       WriteSites(json, "ended", PastLeaks());
       WriteSites(json, "live", gather(false));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "debug/ledger/used_bytes.hpp"
 #include "debug/reports/json.hpp"
 #include "pages/page_source.hpp"
 #include "strata/runtime/level.hpp"
@@ -16,8 +15,8 @@ constexpr std::size_t kSamples = 512;
 constexpr std::size_t kMarks = 256;
 
 // The most at the end of any of its frames, so that a spike survives however long the run gets.
-struct Sample {
-  void Raise(Sample other) noexcept { *this = {Max(committed, other.committed), Max(used, other.used)}; }
+struct Reading {
+  void Raise(Reading other) noexcept { *this = {Max(committed, other.committed), Max(used, other.used)}; }
   std::size_t committed = 0;
   std::size_t used = 0;
 };
@@ -28,7 +27,7 @@ struct Samples {
     return frames != 0 ? static_cast<std::size_t>((frames - 1) >> shift) + 1 : 0;
   }
 
-  void Add(Sample sample) noexcept {
+  void Add(Reading sample) noexcept {
     if (frames >> shift == kSamples) {
       for (std::size_t i = 0; i != kSamples; ++i) items[i / 2].Raise(std::exchange(items[i], {}));
       ++shift;
@@ -38,7 +37,7 @@ struct Samples {
 
   std::uint64_t frames = 0;
   unsigned shift = 0;  // A sample stands for 2 to this power frames.
-  Sample items[kSamples];
+  Reading items[kSamples];
 };
 
 // One life of a level: from its beginning or a reset, to its end or the next reset.
@@ -94,10 +93,17 @@ void WriteMarks(Json& json) {
 
 }  // namespace
 
-void hooks::FrameEnded() noexcept {
-  const Sample sample{TotalPageStats().committed, UsedBytes::Sum()};
+void MarkFrame(std::size_t used) noexcept {
+  const std::size_t committed = TotalPageStats().committed;
   const Hold hold(g_lock);
-  g_samples.Add(sample);
+  g_samples.Add({committed, kDebug ? used : Min(used, committed)});
+}
+
+void RestartTimeline() noexcept {
+  const Hold hold(g_lock);
+  g_samples = {};
+  g_mark_count = 0;
+  g_marks_dropped = 0;
 }
 
 void MarkLevelBegin(const AllocatorBase& allocator) noexcept {
@@ -122,11 +128,6 @@ void MarkLevelEnd(const AllocatorBase& allocator) noexcept {
   }
 }
 
-void hooks::WasReset(const AllocatorBase& allocator) noexcept {
-  MarkLevelEnd(allocator);
-  MarkLevelBegin(allocator);
-}
-
 void WriteTimeline(Json& json) {
   Samples samples;
   std::uint64_t dropped = 0;
@@ -135,9 +136,9 @@ void WriteTimeline(Json& json) {
     samples = g_samples;
     dropped = g_marks_dropped;
   }
-  const auto series = [&](std::string_view name, std::size_t Sample::*field) {
+  const auto series = [&](std::string_view name, std::size_t Reading::*field) {
     json.Key(name).Array([&] {
-      for (const Sample& sample : std::span(samples.items, samples.Count())) json.Number(sample.*field);
+      for (const Reading& sample : std::span(samples.items, samples.Count())) json.Number(sample.*field);
     });
   };
   json.Object([&] {
@@ -145,8 +146,8 @@ void WriteTimeline(Json& json) {
         .Number(samples.frames)
         .Key("frames_per_sample")
         .Number(std::uint64_t{1} << samples.shift);
-    series("committed", &Sample::committed);
-    series("used", &Sample::used);
+    series("committed", &Reading::committed);
+    series("used", &Reading::used);
     json.Key("levels_dropped").Number(dropped).Key("levels").Array([&] { WriteMarks(json); });
   });
 }

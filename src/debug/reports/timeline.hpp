@@ -1,5 +1,8 @@
 // Usage over frames, and the frames in which levels began and ended, in a fixed amount of static memory.
+// The debug variant always keeps it, and the fast one while a profile runs.
 #pragma once
+
+#include <cstddef>
 
 #include "strata/core/platform.hpp"
 
@@ -9,7 +12,9 @@ namespace detail {
 class AllocatorBase;
 class Json;
 
-/// These ignore an allocator that is no level.
+void MarkFrame(std::size_t used) noexcept;
+void RestartTimeline() noexcept;
+/// These two ignore an allocator that is no level.
 void MarkLevelBegin(const AllocatorBase& allocator) noexcept;
 void MarkLevelEnd(const AllocatorBase& allocator) noexcept;
 

@@ -7,12 +7,9 @@
 #include "debug/sites/interned.hpp"
 #include "pages/code_cache.hpp"
 #include "pages/os_stack.hpp"
-#include "strata/debug/leaks.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
-
-constinit std::atomic<bool> g_call_stacks{false};
 
 namespace {
 
@@ -80,7 +77,4 @@ CallStack CaptureStack(const void* caller, std::size_t depth,
 }
 
 }  // namespace detail
-
-void SetCallStacks(bool on) noexcept { detail::g_call_stacks = on; }
-
 STRATA_DETAIL_END

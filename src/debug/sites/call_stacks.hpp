@@ -40,8 +40,6 @@ using CallStack = std::span<const CodeFrame* const>;
 
 inline constexpr std::size_t kMostFrames = 32;
 
-extern std::atomic<bool> g_call_stacks;
-
 /// Up to `depth` frames of this thread, from `caller` on where that is given. Depth 0 is only `caller`.
 [[nodiscard]] CallStack CaptureStack(const void* caller, std::size_t depth,
                                      const CodeFrame* (&room)[kMostFrames]) noexcept;

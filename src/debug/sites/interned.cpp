@@ -9,25 +9,21 @@ constinit SpinLock g_intern_lock;
 
 namespace {
 
-// Followed by its characters.
-struct TextEntry {
-  const TextEntry* same_chain;
-  std::string_view text;
-};
-
 constinit Interned<TextEntry, 8192> g_texts;
 
 }  // namespace
 
+TextEntry* TextEntry::Make(std::string_view text) noexcept {
+  void* memory = AllocBookkeeping(sizeof(TextEntry) + text.size() + 1);
+  if (memory == nullptr) return nullptr;
+  char* characters = static_cast<char*>(memory) + sizeof(TextEntry);
+  return ::new (memory) TextEntry{nullptr, CopyText(characters, text)};
+}
+
 const char* InternText(std::string_view text) noexcept {
   const TextEntry* entry = g_texts.Get(
       MixText(0, text), [text](const TextEntry& known) { return known.text == text; },
-      [text]() -> TextEntry* {
-        void* memory = AllocBookkeeping(sizeof(TextEntry) + text.size() + 1);
-        if (memory == nullptr) return nullptr;
-        char* characters = static_cast<char*>(memory) + sizeof(TextEntry);
-        return ::new (memory) TextEntry{nullptr, CopyText(characters, text)};
-      });
+      [text] { return TextEntry::Make(text); });
   return entry != nullptr ? entry->text.data() : "?";
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "strata/core/sizes.hpp"
 #include "strata/core/sync.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -50,6 +51,15 @@ class Interned {
 
  private:
   std::atomic<const T*> chains_[kChains] = {};
+};
+
+/// Followed by its characters and a null character.
+struct TextEntry {
+  /// Null if there is no memory.
+  [[nodiscard]] static TextEntry* Make(std::string_view text) noexcept;
+
+  const TextEntry* same_chain;
+  std::string_view text;
 };
 
 /// A copy of `text`, followed by a null character, that lives until exit; or "?" if there is no memory. Equal

@@ -7,10 +7,12 @@
 #include "core/system.hpp"
 #include "debug/sites/interned.hpp"
 #include "strata/core/sizes.hpp"
+#include "strata/debug/leaks.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+constinit std::atomic<bool> g_call_stacks{false};
 constinit std::atomic<const SiteEntry*> g_recent_sites[kRecentSites] = {};
 
 namespace {
@@ -113,4 +115,7 @@ BlockText::BlockText(const SiteEntry& site, const char* remark) noexcept {
 }
 
 }  // namespace detail
+
+void SetCallStacks(bool on) noexcept { detail::g_call_stacks = on; }
+
 STRATA_DETAIL_END

@@ -46,6 +46,8 @@ struct SiteEntry {
   mutable Relaxed<const SiteEntry*> last_probe{};
 };
 
+extern std::atomic<bool> g_call_stacks;
+
 /// Entries without a stack, by where the caller's strings lie, which is quicker to hash than what they say.
 inline constexpr std::size_t kRecentSites = 1024;
 extern std::atomic<const SiteEntry*> g_recent_sites[kRecentSites];

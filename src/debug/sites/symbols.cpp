@@ -77,9 +77,19 @@ void LookUpInModule(CallStack frames) noexcept {
     last = symbol;
   };
   // The runtime's own lines would take a second to find, and tell the user nothing.
-  if (entry != nullptr && author != Author::kStrata)
-    (author == Author::kUser ? os::Symbolize : os::NameSymbols)(entry->module, entry->held_file, offsets,
-                                                                add);
+  bool needs_names = author == Author::kStandardLibrary;
+  if (entry != nullptr && author == Author::kUser) {
+    // Without a line, the symboliser gives the nearest name, which in a stripped file is another function's.
+    os::Symbolize(entry->module, entry->held_file, offsets, [&](const os::SourceLine& source) {
+      needs_names = needs_names || source.line == 0;
+      if (source.line != 0) add(source);
+    });
+  }
+  if (needs_names) {
+    os::NameSymbols(entry->module, entry->held_file, offsets, [&](const os::SourceLine& source) {
+      if (innermost[source.index] == nullptr) add(source);
+    });
+  }
   for (std::size_t i = 0; i != frames.size(); ++i)
     frames[i]->symbol.store(innermost[i] != nullptr ? innermost[i] : &kUnknown[static_cast<int>(author)]);
 }

@@ -12,7 +12,7 @@ namespace detail {
 [[nodiscard]] STRATA_DETAIL_NOINLINE inline const SiteEntry* Probe(const SiteEntry& site,
                                                                    const Origin& origin,
                                                                    std::size_t size) noexcept {
-  constexpr std::size_t kDepth = 4;
+  constexpr std::size_t kDepth = 6;
   if (site.probes.Get() != UINT8_MAX) site.probes.Add(1);
   const SiteEntry* probe = InternSiteAndStack(origin, kDepth, &site);
   if (probe == nullptr) return &site;

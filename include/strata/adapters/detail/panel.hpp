@@ -32,9 +32,19 @@ struct PanelSite {
   std::size_t blocks;
 };
 
+struct PanelTag {
+  const char* name;
+  char live[32];
+  char at_peak[32];
+  char total[32];
+  std::size_t blocks;
+};
+
 /// Adds a point to each history for each new value of `frame`, and returns the row of the totals.
 [[nodiscard]] PanelRow StartPanel(int frame) noexcept;
 void VisitPanelRows(FunctionRef<void(const PanelRow&)> visit);
+/// Visits the tags of the running or the last profile. False if there has been none.
+bool VisitPanelTags(FunctionRef<void(const PanelTag&)> visit);
 /// The sites that hold the most. The search is O(live blocks), so an answer is kept for some frames.
 [[nodiscard]] std::span<const PanelSite> TopPanelSites();
 

@@ -79,6 +79,7 @@ class FrameEngine final : public Engine {
   Lane* open_lanes_ = nullptr;
   bool never_waits_ = false;
   std::size_t older_blocks_ = 0;  ///< Counted only in the debug variant.
+  std::size_t older_samples_ = 0;
 };
 
 }  // namespace detail

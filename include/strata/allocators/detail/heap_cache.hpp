@@ -120,7 +120,7 @@ struct HeapCache : ThreadCache {
     return nullptr;
   }
   const Busy busy(thread);
-  if (!busy.MayUse(cache)) [[unlikely]] {
+  if (!busy.MayUseInline(cache)) [[unlikely]] {
     return nullptr;
   }
   return static_cast<HeapCache*>(cache)->core.Pop(size);
@@ -134,7 +134,7 @@ struct HeapCache : ThreadCache {
   }
   const Busy busy(ThisThread());
   // A page leaves only a parked cache, and that gate stays closed until this thread opens it.
-  if (!busy.MayUse(cache)) [[unlikely]] {
+  if (!busy.MayUseInline(cache)) [[unlikely]] {
     return false;
   }
   return bucket::Push(page, p);

@@ -1,4 +1,4 @@
-// The leaks that Strata prints of its own accord, each once. Debug variant only.
+// What code of both variants may ask of the search for leaks. Only the debug variant defines it.
 #pragma once
 
 #include <string>
@@ -18,6 +18,9 @@ enum class Occasion {
 /// `FindLostBlocks`.
 [[nodiscard]] LeakReport TakeLeaks(Occasion occasion, const void* caller);
 void PrintLeaks(const LeakReport& report, const std::string& occasion = {});
+
+/// The blocks that are live, leaks or not, with the largest site first. It makes no search for lost ones.
+[[nodiscard]] LeakReport LiveSites();
 
 [[nodiscard]] bool HasPrintedLeaks() noexcept;
 /// The status to exit with, or 0.

@@ -1,0 +1,34 @@
+// The C API for the profile.
+#include <optional>
+
+#include "adapters/c_api.hpp"
+#include "strata/debug/profile.hpp"
+
+using strata::detail::IsGiven;
+
+namespace {
+
+using OpenTag = std::optional<strata::ProfileTag>;
+static_assert(sizeof(OpenTag) <= sizeof(strata_profile_tag) &&
+              alignof(OpenTag) <= alignof(strata_profile_tag));
+
+}  // namespace
+
+int strata_start_profile(size_t sample_bytes) { return strata::StartProfile({sample_bytes}) ? 1 : 0; }
+
+void strata_stop_profile() { strata::StopProfile(); }
+
+void strata_begin_profile_tag(strata_profile_tag* tag, const char* name) {
+  if (IsGiven(tag, "tag", __func__, {})) ::new (tag) OpenTag(std::in_place, strata::detail::TextOf(name));
+}
+
+void strata_end_profile_tag(strata_profile_tag* tag) {
+  if (IsGiven(tag, "tag", __func__, {})) std::launder(reinterpret_cast<OpenTag*>(tag))->reset();
+}
+
+void strata_set_profile_observer(const strata_profile_observer* observer) {
+  strata::SetProfileObserver(
+      observer != nullptr
+          ? strata::ProfileObserver{observer->user, observer->allocated, observer->freed, observer->measured}
+          : strata::ProfileObserver());
+}
