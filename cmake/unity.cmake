@@ -42,6 +42,6 @@ function(strata_merge_sources)
 endfunction()
 
 # Only the test presets turn assertions on.
-if(STRATA_DETAIL_ASSERTIONS)
+if(STRATA_DETAIL_ASSERTIONS OR STRATA_DETAIL_MERGE_SOURCES)
   cmake_language(DEFER CALL strata_merge_sources)
 endif()

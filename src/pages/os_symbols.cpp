@@ -159,8 +159,9 @@ void Symbolize(Module module, int held_file, std::span<const std::uintptr_t> add
   const Descriptor file(getauxval(AT_SECURE) == 0 ? OpenModuleFile(module, held_file) : -1);
   for (std::size_t first = 0; file && first < addresses.size(); first += kMostAddresses) {
     const auto batch = addresses.subspan(first, Min(kMostAddresses, addresses.size() - first));
-    if (!Ask("addr2line", file.Get(), batch, first, found) &&
-        !Ask("llvm-addr2line", file.Get(), batch, first, found)) {
+    // LLVM's comes first. That of binutils may give inlined code the name of the function around it.
+    if (!Ask("llvm-addr2line", file.Get(), batch, first, found) &&
+        !Ask("addr2line", file.Get(), batch, first, found)) {
       return;
     }
   }

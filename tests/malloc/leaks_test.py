@@ -44,7 +44,7 @@ class Leaks(Case):
 
     def test_preloaded_by_hand_it_starts_the_symboliser_without_itself(self):
         self.environment["PATH"] = f"{self.folder}:{self.environment['PATH']}"
-        self.script(f'#!/bin/sh\necho "[$LD_PRELOAD]" >>started\nunset LD_PRELOAD\nexec {shutil.which("addr2line")} "$@"\n', "addr2line")
+        self.script(f'#!/bin/sh\necho "[$LD_PRELOAD]" >>started\nunset LD_PRELOAD\nexec {shutil.which("addr2line")} "$@"\n', "llvm-addr2line")
         library = Path(LAUNCHER).with_name("libstrata-malloc-debug.so")
         run = self.plain("env", f"LD_PRELOAD={library}", *SUBJECT, "lose-one")
         self.assertEqual(leaks_in(run.stderr), {place("The one"): 777})

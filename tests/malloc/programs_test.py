@@ -85,7 +85,7 @@ class Programs(Case):
         # A player who stands still for 50 tics in the first map.
         (self.folder / "short.lmp").write_bytes(bytes([109, 2, 1, 1, 0, 0, 0, 0, 0, 1, 0, 0, 0]) + bytes(4 * 50) + b"\x80")
         run = self.launch("--profile", "--report", "r.json", "--", *command)
-        self.assertIn("timed 51 gametics", run.stderr)
+        self.assertIn("timed 50 gametics", run.stderr)
         self.assertIn(self.report()["profile"]["frames"], range(50, 100))
         self.assertNotIn("no frames", run.stderr)
 

@@ -119,10 +119,9 @@ TEST(Os, RegionsThatComeAndGoUseUpNoAddressSpace) {
   }));
 }
 
+// With a static musl, the requests of its own malloc would be counted too.
+#if defined(__GLIBC__)
 TEST_IN_CHILD(Os, InTheCallersBlockTheOsIsAskedForNothing) {
-#if !defined(__GLIBC__)
-  GTEST_SKIP() << "the requests of this C library's own malloc are counted too";
-#endif
   std::vector<std::byte> dirty(24 * kMiB, std::byte{0xA5});
   const std::span<std::byte> memory = std::span(dirty).subspan(3, dirty.size() - 10);
   const std::size_t before = MemoryRequests();
@@ -138,6 +137,7 @@ TEST_IN_CHILD(Os, InTheCallersBlockTheOsIsAskedForNothing) {
   EXPECT_EQ(MemoryRequests(), before);
   EXPECT_TRUE(dirty[2] == std::byte{0xA5} && dirty[dirty.size() - 7] == std::byte{0xA5});
 }
+#endif
 
 TEST_IN_CHILD(Os, ABlockTooSmallForOnePageIsSimplyFull) {
   std::array<std::byte, 1000> memory{};

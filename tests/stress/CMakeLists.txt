@@ -24,6 +24,14 @@ foreach(variant fast debug)
   endif()
   strata_add_test(stress VARIANTS ${variant} LABELS threads LIBRARIES ${support}
     SOURCES races_test.cpp locked_test.cpp reclaim_test.cpp remote_test.cpp many_allocators_test.cpp)
+  if(EMSCRIPTEN)
+    # These take pages back from sleeping threads, which needs a fence that WebAssembly lacks.
+    set(unfenced Races.LongLived* Races.CountsAreExact* Reclaim.ABudget* Reclaim.TheTotal* Reclaim.Producers*
+      Reclaim.EndFrameTakesIn* Reclaim.ResetForgets* Remote.NoCallPays* Remote.ASleeping* Remote.HalfEmpty*
+      Remote.IdleThreads* Remote.ThreadsThatFit*)
+    list(JOIN unfenced : unfenced)
+    set_tests_properties(stress_${variant} PROPERTIES ENVIRONMENT GTEST_FILTER=-${unfenced})
+  endif()
 
   add_library(before_main_${variant} OBJECT before_main.cpp)
   add_library(before_main_host_${variant} OBJECT before_main_host.cpp)

@@ -38,11 +38,12 @@ Author AuthorOf(const os::SourceLine& source) noexcept {
       (file.empty() && StartsWithAny(source.mangled, {"strata_"}))) {
     return Author::kStrata;
   }
-  return StartsWithAny(source.mangled,
-                       {"_ZNSt", "_ZNKSt", "_ZSt", "_ZZNSt", "_ZNSa", "_ZNSs", "_ZN9__gnu_cxx"}) ||
-                 in("/include/c++/") || (file.starts_with("/usr/include/") && in("/bits/"))
-             ? Author::kStandardLibrary
-             : Author::kUser;
+  // A lambda that was inlined into the standard library may have that function's name, but has its own file.
+  const bool standard = file.empty() ? StartsWithAny(source.mangled, {"_ZNSt", "_ZNKSt", "_ZSt", "_ZZNSt",
+                                                                      "_ZNSa", "_ZNSs", "_ZN9__gnu_cxx"})
+                                     : in("/include/c++/") || in("/libstdc++-v3/") || in("/libcxx/") ||
+                                           (file.starts_with("/usr/include/") && in("/bits/"));
+  return standard ? Author::kStandardLibrary : Author::kUser;
 }
 
 Symbol* MakeSymbol(const os::SourceLine& source, Author author) noexcept {
