@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DEFAULT_FLAGS = [f"-I{ROOT / folder}" for folder in ("include", "src", "tests", "examples")] + ["-DSTRATA_DEBUG=1"]
 # clang-format starts whatever a namespace declares in the first column.
 DECLARATION = re.compile(
-    r"^(?!TEST|TYPED_TEST|INSTANTIATE|STRATA_|namespace|template|requires|static_assert|using [\w:]+;)"
+    r"^(?!TEST|TYPED_TEST|INSTANTIATE|STRATA_|namespace|template|requires|static_assert|using (?:namespace )?[\w:]+;)"
     r"(?:\[\[\w+\]\] )?(?=\w)(?:[^\n(={;]*?[ *&])?(\w+)(?:\[\w*\])?(?:\(| =| ?\{| : | final|;)", re.MULTILINE)
 
 
