@@ -19,5 +19,13 @@ target_include_directories(strata-advice PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(strata-advice PRIVATE strata::strata)
 target_compile_options(strata-advice PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-g1>)
 
+add_executable(strata-rollback rollback/main.cpp)
+target_link_libraries(strata-rollback PRIVATE strata::strata)
+add_executable(strata-rollback-debug rollback/main.cpp)
+target_link_libraries(strata-rollback-debug PRIVATE strata::debug)
+foreach(program strata-rollback strata-rollback-debug)
+  target_include_directories(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
 add_subdirectory(imgui)
 add_subdirectory(yojimbo)

@@ -51,6 +51,9 @@ set(common_sources
     allocators/remote_free.cpp
     allocators/segregated_index.cpp
     allocators/slot_table.cpp
+    allocators/snapshots/snapshot_engine.cpp
+    allocators/snapshots/snapshot_heap.cpp
+    allocators/snapshots/snapshot_store.cpp
     allocators/stack_allocator.cpp
     allocators/tree_index.cpp
     allocators/variable_engine.cpp
@@ -85,6 +88,7 @@ set(common_sources
     adapters/c_debugging.cpp
     adapters/c_profile.cpp
     adapters/c_setup.cpp
+    adapters/c_snapshots.cpp
     adapters/panel.cpp)
 
 if(WIN32)
@@ -126,6 +130,10 @@ set(debug_sources
     debug/reports/report_tracked.cpp
     debug/reports/trace.cpp
     debug/sites/sites.cpp
+    debug/snapshots/closed_bytes.cpp
+    debug/snapshots/differences.cpp
+    debug/snapshots/ledger_rollback.cpp
+    debug/snapshots/outward_pointers.cpp
     pages/os_scan.cpp
     pages/os_scan_threads.cpp)
 

@@ -131,6 +131,32 @@ void strata_end_frame(void);
 /** Returns every idle page to the OS. Any thread. */
 void strata_trim(void);
 
+/* Snapshots and rollback */
+
+/** A heap for one thread at a time whose whole state can be saved and put back. It takes all of `budget` at
+ * once; 0 is an error. Null if there is no memory. End it with `strata_destroy`. */
+strata_allocator* strata_create_snapshot_heap(const char* name, size_t budget);
+
+/** A saved state. Start from `= {0}`. It may be moved, but of two copies only one may be used again. */
+typedef struct strata_heap_snapshot {
+  void* opaque[1];
+} strata_heap_snapshot;
+
+/** Replaces what `snapshot` holds, in time that grows with the memory in use. Any other allocator than a
+ * snapshot heap is an error, here and below. */
+void strata_save(strata_allocator* heap, strata_heap_snapshot* snapshot, const char* file, int line);
+/** As `strata_save`, but 0 where there is no memory, with `snapshot` as it was. */
+int strata_try_save(strata_allocator* heap, strata_heap_snapshot* snapshot, const char* file, int line);
+/** Gives every block its old address and bytes. It needs no memory. An empty snapshot or another heap's is an
+ * error. */
+void strata_restore(strata_allocator* heap, const strata_heap_snapshot* snapshot, const char* file, int line);
+/** Saves and restores outside memory with the heap, such as a library's globals. Before the first save. */
+void strata_track(strata_allocator* heap, void* memory, size_t size, const char* file, int line);
+/** The memory that it alone holds. */
+size_t strata_heap_snapshot_bytes(const strata_heap_snapshot* snapshot);
+/** Frees its memory and leaves it empty, before or after its heap has ended. Null is ignored. */
+void strata_destroy_heap_snapshot(strata_heap_snapshot* snapshot);
+
 /* Statistics */
 
 typedef struct strata_stats {
@@ -179,6 +205,9 @@ strata_leaks strata_leaks_since(strata_checkpoint from, strata_allocator* alloca
                                 void (*visit)(const strata_leak_site* site, void* user), void* user);
 /** As `strata_leaks_since`, but gives the report to the message handler. */
 strata_leaks strata_print_leaks_since(strata_checkpoint from, strata_allocator* allocator);
+/** As `strata_leaks_since`, for the blocks in which two snapshots of one heap differ. */
+strata_leaks strata_differences(const strata_heap_snapshot* a, const strata_heap_snapshot* b,
+                                void (*visit)(const strata_leak_site* site, void* user), void* user);
 /** Says that a block is meant to stay, so that no report calls it a leak. */
 void strata_mark_permanent(const void* p, const char* file, int line);
 /** Says the same of every block of `allocator`, now and later. */

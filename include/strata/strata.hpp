@@ -11,6 +11,7 @@
 #include "strata/allocators/heap.hpp"
 #include "strata/allocators/locked.hpp"
 #include "strata/allocators/pool.hpp"
+#include "strata/allocators/snapshot_heap.hpp"
 #include "strata/allocators/stack_allocator.hpp"
 #include "strata/allocators/variable_heap.hpp"
 #include "strata/core/message.hpp"

@@ -6,6 +6,7 @@
 #include "core/lists.hpp"
 #include "core/system.hpp"
 #include "strata/allocators/fixed_heap.hpp"
+#include "strata/allocators/snapshot_heap.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 #include "strata/runtime/frames.hpp"
@@ -41,6 +42,12 @@ struct CreatedAs : Created {
     };
   }
   A allocator;
+};
+
+// A `SnapshotHeap` that has yet to take its range.
+struct BareSnapshotHeap
+    : strata::detail::Assembled<strata::detail::SnapshotEngine, strata::detail::GeneralApi> {
+  explicit BareSnapshotHeap(const strata::Options& options) : Assembled(options, Role{}) {}
 };
 
 // It shares the lock of the list of all allocators, which `fork` already takes care of.
@@ -108,6 +115,14 @@ strata_allocator* strata_create_pool(const char* name, size_t budget, size_t siz
     return nullptr;
   }
   return Create<strata::FixedHeap>(TextOf(name).empty() ? "Pool" : name, budget, size, SIZE_MAX, align);
+}
+
+strata_allocator* strata_create_snapshot_heap(const char* name, size_t budget) {
+  strata_allocator* heap = Create<BareSnapshotHeap>(TextOf(name), budget);
+  strata::detail::Undo destroy([heap] { strata_destroy(heap, "", 0); });
+  if (heap == nullptr || !strata::detail::StartSnapshotHeap(BaseOf(heap), true)) return nullptr;
+  destroy.Cancel();
+  return heap;
 }
 
 void strata_destroy(strata_allocator* allocator, const char* file, int line) {

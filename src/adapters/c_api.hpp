@@ -30,6 +30,9 @@ namespace detail {
 /// A message that is too long loses its middle, since it starts with the file and ends with what to do.
 [[nodiscard]] strata_file_result ToC(const FileResult& result) noexcept;
 
+/// Gives each site to `visit`, unless that is null, and sums the report up.
+strata_leaks VisitSites(const LeakReport& report, void (*visit)(const strata_leak_site*, void*), void* user);
+
 /// False after an error.
 [[nodiscard]] inline bool IsGiven(const void* argument, const char* what, const char* function, Site site) {
   if (argument != nullptr) return true;

@@ -24,17 +24,21 @@ strata::LeakReport LeaksOf(strata_checkpoint from, strata_allocator* allocator) 
 
 }  // namespace
 
-strata_checkpoint strata_take_checkpoint() { return strata::TakeCheckpoint().epoch; }
-
-strata_leaks strata_leaks_since(strata_checkpoint from, strata_allocator* allocator,
-                                void (*visit)(const strata_leak_site* site, void* user), void* user) {
-  const strata::LeakReport report = LeaksOf(from, allocator);
-  for (const strata::LeakSite& s : report.sites) {
+strata_leaks strata::detail::VisitSites(const LeakReport& report,
+                                        void (*visit)(const strata_leak_site*, void*), void* user) {
+  for (const LeakSite& s : report.sites) {
     const strata_leak_site site{s.file.c_str(),      s.line,   s.type.c_str(),
                                 s.allocator.c_str(), s.blocks, s.bytes};
     if (visit != nullptr) visit(&site, user);
   }
   return Summary(report);
+}
+
+strata_checkpoint strata_take_checkpoint() { return strata::TakeCheckpoint().epoch; }
+
+strata_leaks strata_leaks_since(strata_checkpoint from, strata_allocator* allocator,
+                                void (*visit)(const strata_leak_site* site, void* user), void* user) {
+  return strata::detail::VisitSites(LeaksOf(from, allocator), visit, user);
 }
 
 strata_leaks strata_print_leaks_since(strata_checkpoint from, strata_allocator* allocator) {

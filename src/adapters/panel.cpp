@@ -112,11 +112,11 @@ void VisitPanelRows(FunctionRef<void(const PanelRow&)> visit) {
   ForEachAllocator([visit](AllocatorRef each) {
     AllocatorBase& allocator = Access::Base(each);
     const Stats stats = allocator.GetStats();
-    // All of a buffer is always committed, so it is the blocks that fill it.
-    PanelRow row = RowOf(allocator.name, allocator.traits.kind, stats,
-                         allocator.HasBuffer() ? stats.used : stats.committed);
+    // All of a buffer or a fixed range is always committed, so it is the blocks that fill it.
+    const bool fixed = allocator.HasBuffer() || allocator.traits.rolls_back;
+    PanelRow row = RowOf(allocator.name, allocator.traits.kind, stats, fixed ? stats.used : stats.committed);
     if (allocator.traits.bump) row.blocks.reset();
-    if (!allocator.traits.bump && !allocator.HasBuffer()) {
+    if (!allocator.traits.bump && !fixed) {
       const std::size_t explained = Max(BytesInBlocks(allocator, stats), allocator.account.reserve);
       row.fragmentation = Share(Excess(stats.committed, explained), stats.committed);
     }

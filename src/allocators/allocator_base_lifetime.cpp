@@ -69,9 +69,9 @@ void AllocatorBase::FreeName() noexcept {
   name = "";
 }
 
-void AllocatorBase::CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept {
+void AllocatorBase::CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find, Ending why) noexcept {
   while (AllocatorBase* guest = has_guests.Get() ? FindGuest(*this, find) : nullptr)
-    guest->Close(guest->traits.level ? Ending::kLevel : Ending::kReset);
+    guest->Close(why == Ending::kRestored ? why : guest->traits.level ? Ending::kLevel : Ending::kReset);
 }
 
 // All that has to happen while the blocks are still there. The stack comes first, so that its scoped
@@ -82,7 +82,7 @@ void AllocatorBase::PrepareToClear(Ending ending) {
     if (each != nullptr) each->engine->Finalize();
   }
   for (AllocatorBase* each : {stack, this}) {
-    if (each != nullptr) each->CloseGuests([](RangeSearch search) { return search(0, UINTPTR_MAX); });
+    if (each != nullptr) each->CloseGuests([](RangeSearch search) { return search(0, UINTPTR_MAX); }, ending);
   }
   if constexpr (kDebug) {
     if (stack != nullptr) hooks::Inspect(*stack, Ending::kReset);

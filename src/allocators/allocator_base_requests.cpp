@@ -89,6 +89,7 @@ void AllocatorLock::Wait(AllocatorBase& allocator, Site site) {
 
 void TrimShared(Tidy tidy) {
   VisitAllocators([tidy](AllocatorBase& allocator) {
+    if (allocator.traits.rolls_back) return;
     if (allocator.traits.thread_safe || (allocator.AnyThreadMayUse() && LockComesFree(allocator)))
       allocator.TrimAlone(tidy);
   });
@@ -96,6 +97,11 @@ void TrimShared(Tidy tidy) {
 }
 
 void AllocatorBase::TrimAlone(Tidy tidy) {
+  // Only a request that it has no room for happens in a replay too.
+  if (traits.rolls_back && (tidy != Tidy::kRoom || account.refusal.Get() != Refusal::kBudget)) {
+    if constexpr (kDebug) hooks::ReportAnyDamage(*this);  // Finds the damage that draining would.
+    return;
+  }
   if constexpr (kDebug) hooks::Drain(*this);
   const AllocatorLock lock(*this);
   engine->Trim(tidy);
@@ -153,6 +159,14 @@ void* AllocatorBase::TryAlloc(std::size_t size, std::size_t align, Origin origin
 
 // Only a first attempt is watched: making room runs other code, which may use the pages that it takes.
 void* AllocatorBase::TryAllocZeroed(std::size_t size, std::size_t align, Origin origin) {
+  if (size >= kLeastZeroedByPages && traits.rolls_back) {
+    void* p = TryAlloc(size, align, FromCaller(origin));
+    if constexpr (kDebug) {
+      if (p != nullptr)
+        hooks::PagesTaken(std::memset(p, 0, kLeastZeroedByPages), size, true);  // Undoes the fill.
+    }
+    return p;
+  }
   void* zeroed = nullptr;
   if (size >= kLeastZeroedByPages && !HasBuffer() && IsPowerOfTwo(align) && Accepts(size, align)) {
     const FreshPageWatch watch;

@@ -86,6 +86,13 @@ void BucketCore::VisitBuffer(BlockVisitor visit) noexcept {
   });
 }
 
+void BucketCore::VisitUncarved(BlockVisitor visit) const noexcept {
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
+    if (const Page* page = Current(SizeOfClass(size_class)); page->kind.Get() == PageKind::kBucket)
+      visit(Pointer(BucketMemory(page) + page->carved), bucket_bytes_ - page->carved);
+  }
+}
+
 void* BucketCore::FindInBuffer(void* p) noexcept {
   const Page* page = BufferPage(p);
   if (page->kind.Get() == PageKind::kBucket) return FindAmongEqual(BucketMemory(page), page->BlockSize(), p);

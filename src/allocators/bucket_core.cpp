@@ -33,23 +33,27 @@ void ResetDescriptor(Page& page, PageKind kind) noexcept {
 
 BucketCore::BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept
     : owner_(owner), cache_(cache), variable_(owner, cache) {
-  if (owner.HasBuffer()) {
-    const std::size_t size = owner.buffer.size();
-    const std::uintptr_t begin = Address(owner.buffer.data());
-    if (size < kLeastBufferWithBuckets) {
-      largest_bucket_ = 0;
-      table_ = &g_no_bucket;
-      table_base_ = begin;
-      table_shift_ = sizeof(std::size_t) * 8 - 1;
-    } else {
-      table_shift_ = size < kLeastBufferWithFullPages ? kSmallPageShift : kPageShift;
-      const std::size_t page_size = std::size_t{1} << table_shift_;
-      largest_bucket_ = page_size / 16;
-      bucket_bytes_ = page_size - Block::kHeader;
-      table_ = Pointer<Page>(AlignUp(begin, alignof(Page)));
-      table_base_ = AlignDown(begin, page_size);
-      table_size_ = ((begin + size - 1 - table_base_) >> table_shift_) + 1;
-    }
+  owner.HasBuffer() ? UseBuffer(owner.buffer) : Restart();
+}
+
+void BucketCore::UseBuffer(std::span<std::byte> buffer) noexcept {
+  buffer_ = buffer;
+  const std::size_t size = buffer.size();
+  const std::uintptr_t begin = Address(buffer.data());
+  if (size < kLeastBufferWithBuckets) {
+    largest_bucket_ = 0;
+    table_ = &g_no_bucket;
+    table_size_ = 0;
+    table_base_ = begin;
+    table_shift_ = sizeof(std::size_t) * 8 - 1;
+  } else {
+    table_shift_ = size < kLeastBufferWithFullPages ? kSmallPageShift : kPageShift;
+    const std::size_t page_size = std::size_t{1} << table_shift_;
+    largest_bucket_ = page_size / 16;
+    bucket_bytes_ = page_size - Block::kHeader;
+    table_ = Pointer<Page>(AlignUp(begin, alignof(Page)));
+    table_base_ = AlignDown(begin, page_size);
+    table_size_ = ((begin + size - 1 - table_base_) >> table_shift_) + 1;
   }
   Restart();
 }
@@ -63,8 +67,8 @@ void BucketCore::Restart() noexcept {
   bucket_blocks_bytes_.Set(0);
   for (std::size_t i = 0; i != table_size_; ++i) ResetDescriptor(table_[i], PageKind::kChunk);
   const std::size_t table_bytes =
-      table_size_ != 0 ? Address(table_ + table_size_) - Address(owner_.buffer.data()) : 0;
-  variable_.Restart(owner_.buffer.subspan(table_bytes));
+      table_size_ != 0 ? Address(table_ + table_size_) - Address(buffer_.data()) : 0;
+  variable_.Restart(buffer_.subspan(table_bytes));
 }
 
 std::uintptr_t BucketCore::BucketMemory(const Page* page) const noexcept {

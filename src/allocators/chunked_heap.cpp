@@ -22,6 +22,7 @@ std::uintptr_t EndOf(const Page* chunk) noexcept { return MemoryOf(chunk) + chun
 template <FreeIndex Index>
 void ChunkedHeap<Index>::Restart(std::span<std::byte> buffer) noexcept {
   blocks_.Clear();
+  in_buffer_ = buffer.data() != nullptr;
   newest_ = nullptr;
   pages_ = 0;
   buffer_begin_ = AlignUp(Address(buffer.data()), Block::kGrain);
@@ -41,7 +42,7 @@ Block* ChunkedHeap<Index>::AllocFresh(std::size_t size, std::size_t align) noexc
 
 template <FreeIndex Index>
 Block* ChunkedHeap<Index>::Grow(std::size_t size) noexcept {
-  if (owner_.HasBuffer()) return blocks_.FreeBlocks().FindHarder(size);
+  if (in_buffer_) return blocks_.FreeBlocks().FindHarder(size);
   const std::size_t growth = Clamp(pages_ / 8, kLeastGrowth, kMostGrowth);
   if (newest_ != nullptr) {
     const std::uintptr_t end = EndOf(newest_);
@@ -63,14 +64,14 @@ Block* ChunkedHeap<Index>::Grow(std::size_t size) noexcept {
 
 template <FreeIndex Index>
 void ChunkedHeap<Index>::Emptied(Block* hole) noexcept {
-  if (owner_.HasBuffer()) return;
+  if (in_buffer_) return;
   const Page* chunk = FindPage(hole);
   if (chunk != newest_ || chunk->pages > kLongestKeptEmpty) ReleasePagesOf(hole);
 }
 
 template <FreeIndex Index>
 typename ChunkedHeap<Index>::Cut ChunkedHeap<Index>::ReleasePagesOf(Block* hole) noexcept {
-  if (owner_.HasBuffer()) return {};
+  if (in_buffer_) return {};
   const std::uintptr_t start = Address(hole);
   const std::uintptr_t next = Address(hole->Next());
   std::uintptr_t from = AlignUp(start + blocks_.kMinBlock, kPageSize);
@@ -91,7 +92,7 @@ typename ChunkedHeap<Index>::Cut ChunkedHeap<Index>::ReleasePagesOf(Block* hole)
 
 template <FreeIndex Index>
 void ChunkedHeap<Index>::Trim() noexcept {
-  if (owner_.HasBuffer()) return;
+  if (in_buffer_) return;
   // Blocks that turn out to hold no whole page stay out of the index until the search is over.
   constexpr std::size_t kCandidate = kPageSize - kPageSize / 32;
   Index& index = blocks_.FreeBlocks();
@@ -112,7 +113,7 @@ template <FreeIndex Index>
 bool ChunkedHeap<Index>::TrimSome(Allowance& allowance) noexcept {
   constexpr std::size_t kCostOfHole = 8;
   constexpr std::size_t kSure = 2 * kPageSize + 4 * Index::kMinBlock;
-  if (owner_.HasBuffer()) return true;
+  if (in_buffer_) return true;
   if (Block* first = newest_ != nullptr ? Block::At(MemoryOf(newest_) + blocks_.kSpanOverhead) : nullptr;
       first != nullptr && first->Has(Block::kFree) && first->Next()->IsEnd()) {
     ReleasePagesOf(first);
@@ -142,8 +143,7 @@ bool ChunkedHeap<Index>::ShortenBuffer(std::size_t bytes) noexcept {
 
 template <FreeIndex Index>
 Block* ChunkedHeap<Index>::LiveBlock(const void* p) const noexcept {
-  if (owner_.HasBuffer())
-    return Address(p) > buffer_begin_ && Address(p) < buffer_end_ ? Block::Live(p) : nullptr;
+  if (in_buffer_) return Address(p) > buffer_begin_ && Address(p) < buffer_end_ ? Block::Live(p) : nullptr;
   return LiveBlockInChunk(FindPage(p), p);
 }
 
@@ -153,7 +153,7 @@ bool ChunkedHeap<Index>::Validate() noexcept {
   if (buffer_end_ != 0) blocks_.CheckSpan(buffer_begin_, buffer_end_, tally);
   std::size_t pages = 0;
   VisitRuns(owner_.account, [&](Page& run) {
-    if (run.kind.Get() != PageKind::kChunk || run.cache.Get() != cache_) return;
+    if (in_buffer_ || run.kind.Get() != PageKind::kChunk || run.cache.Get() != cache_) return;
     blocks_.CheckSpan(MemoryOf(&run), EndOf(&run), tally);
     pages += run.pages;
   });

@@ -15,9 +15,12 @@ std::string Amount(std::size_t bytes, std::size_t blocks) {
 }  // namespace
 
 std::string LeakReport::ToString() const {
-  if (!tracked) return "strata: leaks are not tracked. Link strata::debug to find them.\n";
-  if (blocks == 0) return "strata: no leaks.\n";
-  std::string text = "strata: leaked " + Amount(bytes, blocks) + ":\n";
+  const bool leaks = subject == detail::ReportSubject::kLeaks;
+  const std::string noun = leaks ? "leaks" : "differences";
+  const std::string verb = leaks ? ": leaked " : ": changed ";
+  if (!tracked) return "strata: " + noun + " are not tracked. Link strata::debug to find them.\n";
+  if (blocks == 0) return "strata: no " + noun + ".\n";
+  std::string text = "strata" + verb + Amount(bytes, blocks) + ":\n";
   bool among_lost = !sites.empty() && sites[0].lost_blocks != 0;
   for (const LeakSite& site : sites) {
     if (site.lost_blocks == 0 && std::exchange(among_lost, false))
@@ -25,7 +28,7 @@ std::string LeakReport::ToString() const {
           "strata: the rest can still be reached. MarkPermanent takes a block or an allocator that is to "
           "stay.\n";
     text += site.file.empty() ? "(no site)" : site.file + ":" + std::to_string(site.line);
-    text += ": leaked " + Amount(site.bytes, site.blocks);
+    text += verb + Amount(site.bytes, site.blocks);
     if (!site.type.empty()) text += " of " + site.type;
     text += " from \"" + site.allocator + "\"\n";
     for (const std::string& frame : site.stack) text += "    " + frame + "\n";

@@ -15,6 +15,12 @@ void Delist(AllocatorBase& allocator) noexcept;
                                        FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept;
 /// Whether a listed allocator, other than a level's stack or a guest, is at `address`. O(log allocators).
 [[nodiscard]] bool IsListedAt(const void* address) noexcept;
+/// An allocator, other than a level's stack, that lies in the range. `host` is the one whose pages hold that,
+/// if any. O(log allocators), as is the next.
+[[nodiscard]] AllocatorBase* FindAllocatorIn(std::uintptr_t begin, std::uintptr_t end,
+                                             const AllocatorBase* host) noexcept;
+/// An allocator whose buffer starts in the range.
+[[nodiscard]] AllocatorBase* FindBufferIn(std::uintptr_t begin, std::uintptr_t end) noexcept;
 /// Visits the allocators whose buffers hold `p`, under the list's lock.
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept;
 

@@ -54,14 +54,15 @@ Entry* Find(std::string_view name, bool create) noexcept {
   return entry;
 }
 
-NamedBudget* RaisePeak(std::string_view name, std::size_t bytes) noexcept {
-  Entry* entry = Find(name, g_peak_names < kMaxPeakNames);
+NamedBudget* RaisePeak(const AllocatorBase& allocator, std::size_t bytes) noexcept {
+  Entry* entry = Find(allocator.name, g_peak_names < kMaxPeakNames);
   if (entry == nullptr) {
     g_dropped_a_name = true;
     return nullptr;
   }
   if (!entry->value.peak.has_value()) ++g_peak_names;
   entry->value.peak = Max(entry->value.peak.value_or(0), bytes);
+  entry->value.needs_headroom = entry->value.needs_headroom || !allocator.traits.rolls_back;
   return &entry->value;
 }
 
@@ -95,16 +96,16 @@ void ForgetNamedBudgets() noexcept {
   }
 }
 
-void NotePeak(std::string_view name, std::size_t bytes) noexcept {
+void NotePeak(const AllocatorBase& allocator) noexcept {
   const Hold hold(g_lock);
-  RaisePeak(name, bytes);
+  RaisePeak(allocator, allocator.account.peak.Get());
 }
 
 void NoteEnd(const AllocatorBase& allocator, std::uint64_t newest_id) noexcept {
   const std::size_t peak = allocator.account.peak.Get();
   const Hold hold(g_lock);
   g_overlap.Add(allocator.id, newest_id, peak);
-  NamedBudget* named = RaisePeak(allocator.name, peak);
+  NamedBudget* named = RaisePeak(allocator, peak);
   if (named == nullptr) return;
   ++named->ended;
   if (peak < named->ended_peak) return;

@@ -20,8 +20,9 @@ struct NamedBudget {
   std::optional<std::size_t> budget;
   bool claimed = false;             ///< An allocator of this name has taken the budget.
   std::optional<std::size_t> peak;  ///< The largest that was noted.
-  std::size_t ended = 0;            ///< How many allocators of this name have ended.
-  std::size_t ended_peak = 0;       ///< The largest peak among those, and that allocator's budget.
+  bool needs_headroom = false;  ///< False if that is only the size of a `SnapshotHeap`, which never grows.
+  std::size_t ended = 0;        ///< How many allocators of this name have ended.
+  std::size_t ended_peak = 0;   ///< The largest peak among those, and that allocator's budget.
   std::size_t ended_budget = 0;
 };
 
@@ -33,7 +34,7 @@ struct NamedBudget {
 void ForgetNamedBudgets() noexcept;
 
 /// Keeps the largest. Past 4,096 names new ones are dropped, so that numbered names cannot use up memory.
-void NotePeak(std::string_view name, std::size_t bytes) noexcept;
+void NotePeak(const AllocatorBase& allocator) noexcept;
 /// `NotePeak` for an allocator that takes pages and is closing, when the newest allocator has `newest_id`.
 void NoteEnd(const AllocatorBase& allocator, std::uint64_t newest_id) noexcept;
 [[nodiscard]] PeakOverlap OverlapOfEnded() noexcept;

@@ -106,6 +106,16 @@ bool IsListedAt(const void* address) noexcept {
   return g_places.First(0, Address(address), Address(address) + 1) != nullptr;
 }
 
+AllocatorBase* FindAllocatorIn(std::uintptr_t begin, std::uintptr_t end, const AllocatorBase* host) noexcept {
+  const Hold hold(g_lock);
+  return g_places.First(host != nullptr ? host->id : 0, begin, end);
+}
+
+AllocatorBase* FindBufferIn(std::uintptr_t begin, std::uintptr_t end) noexcept {
+  const Hold hold(g_lock);
+  return g_buffers.First(0, begin, end);
+}
+
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept {
   const Hold hold(g_lock);
   g_buffers.VisitAround(p, visit);

@@ -37,7 +37,7 @@ FileResult Write(std::string_view path, unsigned headroom_percent) {
   PeakOverlap overlap = OverlapOfEnded();
   VisitAllocators([&overlap](AllocatorBase& allocator) {
     if (allocator.HasBuffer() || allocator.level != nullptr) return;
-    NotePeak(allocator.name, allocator.account.peak.Get());
+    NotePeak(allocator);
     overlap.Add(allocator.id, PeakOverlap::kForever, allocator.account.peak.Get());
   });
   const std::size_t total_peak = TotalPageStats().peak;
@@ -49,7 +49,8 @@ FileResult Write(std::string_view path, unsigned headroom_percent) {
        << BytesText(total_peak).Get() << "\n\n[budgets]\n";
   VisitNamedBudgets([&](const NamedBudget& entry) {
     if (!entry.peak.has_value()) return;
-    file << NameText(entry.name) << " = " << SizeText(*entry.peak, headroom_percent) << "  # peak "
+    file << NameText(entry.name) << " = "
+         << SizeText(*entry.peak, entry.needs_headroom ? headroom_percent : 0) << "  # peak "
          << BytesText(*entry.peak).Get() << "\n";
   });
   if (SomeNamesAreMissing())

@@ -34,7 +34,8 @@ void Apply(const Config& config) {
   detail::VisitAllocators([](AllocatorBase& allocator) {
     std::size_t budget = detail::ClaimNamedBudget(allocator.name).value_or(allocator.own_budget);
     if (allocator.fixed_budget.Get() != 0) budget = allocator.fixed_budget.Get();
-    if (!allocator.HasBuffer() && allocator.level == nullptr) detail::SetBudget(allocator.account, budget);
+    if (!allocator.HasBuffer() && allocator.level == nullptr && !allocator.traits.rolls_back)
+      detail::SetBudget(allocator.account, budget);
   });
 }
 

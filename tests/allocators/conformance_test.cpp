@@ -9,6 +9,7 @@ namespace {
 
 STRATA_TEST_CASES(Every, true);
 STRATA_TEST_CASES(OnPages, !c.in_buffer);
+STRATA_TEST_CASES(TakingPages, !c.in_buffer && !c.kind->fixed_range);
 STRATA_TEST_CASES(InBuffer, c.in_buffer);
 STRATA_TEST_CASES(Freeing, !c.kind->bump);
 
@@ -168,7 +169,7 @@ TEST_P(Every, ConstructorsAndDestructorsMayUseTheSameAllocator) {
   EXPECT_EQ(places, std::vector(2, places.at(0)));
 }
 
-TEST_P(OnPages, TakesNothingUntilUsedAndGivesItAllBack) {
+TEST_P(TakingPages, TakesNothingUntilUsedAndGivesItAllBack) {
   Subject& a = Make(0);
   EXPECT_EQ(a.ref.GetStats().committed, 0U);
   ASSERT_EQ(Fill(200, 16, 3000), 3000U);
@@ -182,7 +183,7 @@ TEST_P(OnPages, TakesNothingUntilUsedAndGivesItAllBack) {
   EXPECT_EQ(a.ref.GetStats().peak_blocks, strata::kDebug && !TheKind().bump ? 3000U : 0);
 }
 
-TEST_P(OnPages, TheReserveIsCommittedAtOnceUsedFirstAndKept) {
+TEST_P(TakingPages, TheReserveIsCommittedAtOnceUsedFirstAndKept) {
   subject_ = TheKind().make({.reserve = kMiB}, {});
   EXPECT_EQ(subject_->ref.GetStats().committed, kMiB);
   ASSERT_EQ(Fill(200, 16, 2000), 2000U);

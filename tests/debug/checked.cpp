@@ -76,7 +76,7 @@ void MakeFaultsIn(Specimen& s) {
   ExpectFault(s.kind + ": after Reset", "is a block (", [&] {
     char* p = Bytes(s.ref, 64);
     s.ref.Reset();
-    if (!s.Base().HasBuffer()) std::memset(Bytes(s.ref, 64), 0, 64);
+    if (!s.HasFixedMemory()) std::memset(Bytes(s.ref, 64), 0, 64);
     return p;
   });
 }
@@ -122,6 +122,19 @@ void MakeFaults() {
     *Bytes(BeginLevel("cave"), 8) = 0;
     return p;
   });
+  for (const bool born_since : {false, true}) {
+    ExpectFault("after a restore", born_since ? "released by a Restore" : "past the 13 bytes of",
+                [born_since] {
+                  static SnapshotHeap heap({.budget = 1 << 20});
+                  char* old = Bytes(heap, 13);
+                  HeapSnapshot snapshot;
+                  heap.Save(snapshot);
+                  heap.Reset();
+                  char* young = Bytes(heap, 9000);
+                  heap.Restore(snapshot);
+                  return born_since ? young : old + 13;
+                });
+  }
   for (const std::size_t hole_size : {8U, 900U}) {
     ExpectFault("after compaction", "moved by compaction", [hole_size] {
       const auto hole = Arena().Alloc(hole_size);
@@ -171,6 +184,23 @@ void MoveObjects() {
   }
 }
 
+void RollBack() {
+  SnapshotHeap heap({.budget = 4 << 20});
+  const std::span<char> kept = heap.NewArray<char>(50'001);
+  HeapSnapshot before;
+  HeapSnapshot after;
+  heap.Save(before);
+  for (int round = 0; round != 2; ++round) {
+    heap.DeleteArray(kept);
+    Churn(heap, true, 20'000);
+    heap.Save(after);
+    heap.Restore(before);
+    Require(std::string_view(kept.data(), kept.size()).find_first_not_of('\0') == std::string_view::npos);
+  }
+  Require(Differences(before, after).blocks == 1);
+  heap.DeleteArray(kept);
+}
+
 [[gnu::noinline]] void** KeepMallocBlock(AllocatorRef allocator) {
   auto** slot = allocator.New<void*>(std::malloc(1234));
   MarkPermanent(slot);
@@ -198,6 +228,7 @@ void BeCorrect() {
     Free(unset);
     Trim();
   }
+  RollBack();
   // A buffer is the user's again once its allocator has gone, wherever it came from.
   std::byte local[4096];
   const std::span<std::byte> taken = NewArray<std::byte>(4096);

@@ -284,7 +284,7 @@ TEST(Misuse, ABlockOfAnAllocatorThatWasReset) {
     void* p = s.ref.Alloc(8);
     EXPECT_EQ(ByteAt(p), 0xCD);
     s.ref.Reset();
-    if (!s.Base().HasBuffer()) {
+    if (!s.HasFixedMemory()) {
       s.ref.Free(s.ref.Alloc(8));
       EXPECT_EQ(ByteAt(p), 0xDD);
     }

@@ -39,6 +39,7 @@ void ForEachSpecimen(const Visit& visit) {
     Show<VariableHeap>(visit, "VariableHeap", options);
     Show<Locked<VariableHeap>>(visit, "Locked<VariableHeap>", options);
     Show<BucketAllocator>(visit, "BucketAllocator", options);
+    Show<SnapshotHeap>(visit, "SnapshotHeap", {.name = options.name, .budget = 4 << 20, .buffer = buffer});
     Show<HandleArena>(visit, "HandleArena", options);
   }
 }

@@ -16,6 +16,8 @@ struct Specimen {
     return strata::detail::Access::Base(ref);
   }
   [[nodiscard]] const strata::detail::Traits& Traits() const { return Base().traits; }
+  /// Then a `Reset` cannot hold its memory back from reuse.
+  [[nodiscard]] bool HasFixedMemory() const { return Base().HasBuffer() || Traits().rolls_back; }
 
   std::string kind;
   strata::AllocatorRef ref;

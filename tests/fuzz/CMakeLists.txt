@@ -16,6 +16,7 @@ endfunction()
 foreach(variant fast debug)
   strata_add_fuzzer(allocators_${variant} ${variant} allocators_fuzz.cpp)
   strata_add_fuzzer(runtime_${variant} ${variant} runtime_fuzz.cpp)
+  strata_add_fuzzer(snapshots_${variant} ${variant} snapshots_fuzz.cpp ../model/drive_snapshots.cpp)
 endforeach()
 strata_add_fuzzer(budgets fast budgets_fuzz.cpp)
 

@@ -14,4 +14,7 @@ void DriveAllocator(const Kind& kind, Backing backing, Choices& choices, std::si
 /// open and no block live.
 void DriveRuntime(Choices& choices, std::size_t period);
 
+/// Drives a `SnapshotHeap` through saves, restores and replays, while the rest of the process goes on.
+void DriveSnapshots(Choices& choices);
+
 }  // namespace strata_test

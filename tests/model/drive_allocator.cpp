@@ -82,7 +82,8 @@ class Driver {
       }
     }
     subject_->ref.Trim();
-    Require(memory_ != nullptr || subject_->ref.GetStats().committed < options_.reserve + kPage,
+    Require(memory_ != nullptr || kind_.fixed_range ||
+                subject_->ref.GetStats().committed < options_.reserve + kPage,
             "an empty allocator keeps only its reserve after Trim");
   }
 
@@ -219,7 +220,7 @@ class Driver {
 
 void DriveAllocator(const Kind& kind, Backing backing, Choices& choices, std::size_t period) {
   const WithQuarantine quarantine(choices.Below(4) * 16 * kKiB);
-  Driver driver(kind, backing, choices);
+  Driver driver(kind, kind.fixed_range && backing == Backing::kPages ? Backing::kBudget : backing, choices);
   for (std::size_t step = 1; !choices.Done(); ++step) {
     driver.Step();
     if (step % period == 0) driver.Validate();

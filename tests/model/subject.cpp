@@ -126,6 +126,7 @@ Kind KindFor(const char* name) {
   if constexpr (!std::same_as<A, strata::Heap>) kind.buffer_size = A::BufferSize;
   kind.general = strata::GeneralAllocator<A>;
   kind.bump = requires(A & a) { a.template NewScoped<int>(); };
+  kind.fixed_range = std::same_as<A, strata::SnapshotHeap>;
   kind.handles = std::same_as<A, strata::HandleArena>;
   return kind;
 }
@@ -166,6 +167,9 @@ std::vector<Kind> ListKinds() {
   kinds.push_back(KindFor<HandleArena, Locked<HandleArena>>("LockedArena"));
   kinds.push_back(KindFor<BucketAllocator, Locked<BucketAllocator>>("LockedBucket"));
   kinds.push_back(UnderScope(kinds.back()));
+  kinds.push_back(KindFor<SnapshotHeap>("Snapshot"));
+  kinds.push_back(UnderScope(kinds.back()));
+  kinds.push_back(KindFor<SnapshotHeap, Locked<SnapshotHeap>>("LockedSnapshot"));
   return kinds;
 }
 

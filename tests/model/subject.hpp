@@ -93,6 +93,7 @@ struct Kind {
   bool bump = false;
   bool handles = false;
   bool implicit = false;  ///< Reached by the implicit API, under a `Scope` that lasts as long as the subject.
+  bool fixed_range = false;  ///< It needs a budget or a buffer, and holds all of it throughout.
 };
 
 /// Every allocator: by its members, in `Locked`, and under a `Scope`.

@@ -65,6 +65,15 @@ bool ChurnIn(std::string_view name) {
   return Churn(allocator, std::same_as<A, FixedHeap> ? 2000 : 100'000);
 }
 
+TEST_F(Budgets, ASnapshotHeapKeepsItsSizeAndItsSnapshotsGetHeadroom) {
+  SnapshotHeap heap({.name = "rolled", .budget = kMiB});
+  HeapSnapshot snapshot;
+  heap.Save(snapshot);
+  const Config config = FromThisRun(25);
+  EXPECT_EQ(BudgetOf(config, "rolled"), kMiB);
+  EXPECT_GT(BudgetOf(config, "rolled snapshots"), snapshot.Bytes());
+}
+
 TEST_F(Budgets, TheSameRunFitsEachAllocatorAndAThirdDoesNot) {
   const std::pair<const char*, bool (*)(std::string_view)> runs[] = {
       {"fit heap", ChurnIn<Heap>},

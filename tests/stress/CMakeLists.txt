@@ -53,7 +53,7 @@ foreach(variant fast debug)
   # the C and C++ libraries' own calls.
   if(TARGET os_requests AND STRATA_HAS_GLIBC AND NOT CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
     strata_add_test(faults VARIANTS ${variant} LIBRARIES ${support} os_requests
-      SOURCES injection.cpp engine_faults_test.cpp)
+      SOURCES injection.cpp engine_faults_test.cpp snapshot_faults_test.cpp)
     if(TARGET game_debug)
       target_sources(faults_${variant} PRIVATE game_faults_test.cpp)
       target_link_libraries(faults_${variant} PRIVATE $<IF:$<STREQUAL:${variant},debug>,game_debug,game_strata>)

@@ -69,9 +69,11 @@ class AllocatorBase : Immovable {
 
   /// Reports why a request failed. Returns only if the handler asks for a retry.
   void ReportRefusal(std::size_t size, std::size_t align, Site site);
+  /// Puts into words why `size` bytes could not be had, by `account.refusal`.
+  [[nodiscard]] Fault DescribeExhaustion(std::size_t size, Site site) noexcept;
   /// Closes the allocators that live in this one's memory and that `find` finds by the search that it is
   /// given. Nothing will run their destructors, and the list of allocators must not point into freed memory.
-  void CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept;
+  void CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find, Ending why = Ending::kReset) noexcept;
 
   /// How many scopes name it or its stack.
   [[nodiscard]] unsigned ScopesOnIt() const noexcept;
@@ -133,7 +135,6 @@ class AllocatorBase : Immovable {
   [[nodiscard]] void* Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* MoveUnseen(void* p, std::size_t old_size, std::size_t size, std::size_t align,
                                  Origin origin);
-  [[nodiscard]] Fault DescribeExhaustion(std::size_t size, Site site) noexcept;
   void PrepareToClear(Ending ending);
   void Clear();
   void FreeName() noexcept;

@@ -19,6 +19,9 @@ struct Traits {
   bool level = false;
   bool handles = false;    ///< Its blocks may be known only by their handles.
   bool is_malloc = false;  ///< The heap of the malloc replacement.
+  /// A `SnapshotHeap`: its range is fixed, only its own requests change its layout, and blocks too large for
+  /// a bucket come zeroed.
+  bool rolls_back = false;
 };
 
 struct Usage {

@@ -35,11 +35,11 @@ inline constexpr std::size_t kRedZone = kDebug ? 16 : 0;
 
 /// Room for the debug variant's state inside each allocator.
 struct HookState {
-  alignas(8) std::byte bytes[kDebug ? 432 : 1];
+  alignas(8) std::byte bytes[kDebug ? 520 : 1];
 };
 
-/// Why all of an allocator's blocks go at once.
-enum class Ending { kReset, kLevel, kDestroyed };
+/// Why all of an allocator's blocks go at once. What a `Restore` ends is no leak.
+enum class Ending { kReset, kLevel, kDestroyed, kRestored };
 
 namespace hooks {
 

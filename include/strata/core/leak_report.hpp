@@ -22,11 +22,19 @@ struct LeakSite {
   std::vector<std::string> callers{};  ///< Where the site is a wrapper, some of the lines that called it.
 };
 
+namespace detail {
+
+/// What the blocks of a report have in common, which decides its wording.
+enum class ReportSubject { kLeaks, kDifferences };
+
+}  // namespace detail
+
 struct LeakReport {
   bool tracked = false;  ///< False in the fast variant, which cannot tell whether anything leaked.
   std::size_t blocks = 0;
   std::size_t bytes = 0;
   std::vector<LeakSite> sites;  ///< Those with lost blocks first, and then the largest.
+  detail::ReportSubject subject = detail::ReportSubject::kLeaks;  ///< For the library.
 
   /// A summary, then a `file:line: ...` line for each site.
   [[nodiscard]] std::string ToString() const;

@@ -9,7 +9,7 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-enum class Fate : std::uint8_t { kLevelEnded, kFrameEnded, kRewound, kReset, kFreed };
+enum class Fate : std::uint8_t { kLevelEnded, kFrameEnded, kRewound, kReset, kFreed, kRestored };
 
 struct EndedBlock {
   std::uintptr_t address;

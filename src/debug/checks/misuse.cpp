@@ -73,9 +73,9 @@ class AddressText {
     } else if (offset != 0) {
       std::snprintf(where, sizeof where, "%zu byte%s into ", offset, Plural(offset));
     }
-    static constexpr const char* kFates[] = {", which has ended", ", released when its frame ended",
+    static constexpr const char* kFates[] = {", which has ended",      ", released when its frame ended",
                                              ", released by a Rewind", ", which has been reset or destroyed",
-                                             ", which was freed"};
+                                             ", which was freed",      ", released by a Restore"};
     const Site freed = seen.freed_at != nullptr ? PlaceOf(*seen.freed_at) : Site();
     char at[320] = "";
     if (freed.file[0] != '\0') std::snprintf(at, sizeof at, " at %.300s:%d", freed.file, freed.line);

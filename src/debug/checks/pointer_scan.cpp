@@ -24,6 +24,8 @@ struct Silence {
 
 constinit std::atomic<const Silence*> g_silences{nullptr};
 
+}  // namespace
+
 bool IsSilenced(Site site) noexcept {
   const std::string_view path = site.file;
   for (const Silence* silence = g_silences.load(); silence != nullptr; silence = silence->next) {
@@ -34,6 +36,8 @@ bool IsSilenced(Site site) noexcept {
   }
   return false;
 }
+
+namespace {
 
 // "the global g_player", or where the module has no name for it, "a global at game+0x4010".
 class GlobalText {

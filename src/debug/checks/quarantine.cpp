@@ -30,7 +30,8 @@ void Publish(Ledger& ledger) noexcept {
 
 // While freed blocks wait, new ones spread over more pages, and emptying the quarantine does not gather them
 // again. So an allocator with little room holds little back, or a game that fits its budget would not.
-std::size_t CeilingOf(const AllocatorBase& allocator) noexcept {
+std::size_t CeilingOf(AllocatorBase& allocator) noexcept {
+  if (allocator.traits.rolls_back) return LedgerOf(allocator).fixed_quarantine;
   const auto cap = [](std::size_t budget) { return budget != 0 ? budget : SIZE_MAX; };
   const std::size_t room = allocator.HasBuffer()
                                ? allocator.buffer.size()
@@ -42,6 +43,7 @@ std::size_t CeilingOf(const AllocatorBase& allocator) noexcept {
 // Only an allocator's own thread can free its blocks, so one that is left alone keeps its share. Each may
 // always hold a 64th of the limit, or such allocators could leave the others nothing.
 std::size_t ShareOf(const Ledger& ledger, std::size_t ceiling) noexcept {
+  if (ledger.fixed_quarantine != 0) return ceiling;
   const std::size_t others = g_total.load(std::memory_order_relaxed) - ledger.published_bytes;
   return Min(ceiling, Max(Excess(g_limit.Get(), others), g_limit.Get() / 64));
 }
@@ -57,7 +59,8 @@ void PrefetchBlock(const Record& record) noexcept {
 std::size_t TakeOldest(AllocatorBase& allocator, bool all, void* (&batch)[kBatch], Damage& damage) noexcept {
   Ledger& ledger = LedgerOf(allocator);
   const Hold hold(ledger.lock);
-  const std::size_t keep = all ? 0 : Excess(ShareOf(ledger, CeilingOf(allocator)), Slack());
+  const std::size_t slack = allocator.traits.rolls_back ? ledger.fixed_quarantine / 16 : Slack();
+  const std::size_t keep = all ? 0 : Excess(ShareOf(ledger, CeilingOf(allocator)), slack);
   // These leave before their time, perhaps just after they were freed.
   std::optional<HistoryWriter> history;
   if (all && ledger.quarantined_bytes != 0) history.emplace(allocator, Fate::kFreed);
@@ -109,6 +112,16 @@ Damage Evict(AllocatorBase& allocator, bool all) noexcept {
     for (std::size_t i = 0; i != count; ++i) static_cast<void>(allocator.engine->Free(batch[i]));
   }
   return damage;
+}
+
+// Every `Save` copies it, so it is the least that any allocator may hold. With room for all that it can hold,
+// a shortage of memory cannot change which blocks it keeps.
+bool FixQuarantine(Ledger& ledger, std::size_t heap_bytes) noexcept {
+  const std::size_t limit = g_limit.Get();
+  ledger.fixed_quarantine = Max(Min(limit, 256 * kKiB), limit / 64);
+  const std::size_t least = GrossSize(0, 1);
+  return ledger.quarantine.Pin(
+      Min(ledger.fixed_quarantine / (least + sizeof(Ledger::Freed)), heap_bytes / least) + 1);
 }
 
 void ForgetQuarantine(Ledger& ledger) noexcept {

@@ -32,10 +32,10 @@ void LookUpStacks(std::span<const Record> sums) {
   LookUp(frames);
 }
 
-LeakSite Describe(const Record& sum, const AllocatorBase& allocator, bool with_stack) {
+LeakSite Describe(const Record& sum, const char* allocator, bool with_stack) {
   const SiteEntry& entry = *sum.site;
   const Site place = PlaceOf(entry);
-  LeakSite site{place.file, place.line, std::string(entry.type), allocator.name, sum.epoch, sum.size, {}};
+  LeakSite site{place.file, place.line, std::string(entry.type), allocator, sum.epoch, sum.size, {}};
   site.lost_blocks = sum.lost ? site.blocks : 0;
   if (!with_stack || !ShowsStack(entry)) return site;
   int users = 0;
@@ -63,34 +63,41 @@ void Merge(LeakSite& into, const LeakSite& other) {
 }  // namespace
 
 void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakReport& report) {
+  const auto records = [&](FunctionRef<void(const Record&)> add) {
+    Ledger& ledger = LedgerOf(allocator);
+    const Hold hold(ledger.lock);
+    ledger.records.ForEach([&](Record& record) {
+      if (wanted(record)) add(record);
+    });
+  };
+  GatherRecords(records, allocator.name, report);
+}
+
+void GatherRecords(FunctionRef<void(FunctionRef<void(const Record&)>)> records, const char* allocator,
+                   LeakReport& report) {
   // A record for the lost blocks of each site and one for the others, with the count of blocks in `epoch`.
   RecordTable table;
   const Undo release([&table] { table.Release(); });
   Usage unplaced;
-  {
-    Ledger& ledger = LedgerOf(allocator);
-    const Hold hold(ledger.lock);
-    ledger.records.ForEach([&](Record& record) {
-      if (!wanted(record)) return;
-      report.bytes += record.size;
-      ++report.blocks;
-      const std::uintptr_t key = Address(record.site) + (record.lost ? 1 : 0);
-      Record* sum = table.Find(key);
-      if (sum == nullptr && table.Reserve()) {
-        Record fresh{};
-        fresh.address = key;
-        fresh.site = record.site;
-        fresh.lost = record.lost;
-        sum = &table.Insert(fresh);
-      }
-      if (sum != nullptr) {
-        sum->size += record.size;
-        ++sum->epoch;
-      } else {
-        unplaced = {unplaced.bytes + record.size, unplaced.blocks + 1};
-      }
-    });
-  }
+  records([&](const Record& record) {
+    report.bytes += record.size;
+    ++report.blocks;
+    const std::uintptr_t key = Address(record.site) + (record.lost ? 1 : 0);
+    Record* sum = table.Find(key);
+    if (sum == nullptr && table.Reserve()) {
+      Record fresh{};
+      fresh.address = key;
+      fresh.site = record.site;
+      fresh.lost = record.lost;
+      sum = &table.Insert(fresh);
+    }
+    if (sum != nullptr) {
+      sum->size += record.size;
+      ++sum->epoch;
+    } else {
+      unplaced = {unplaced.bytes + record.size, unplaced.blocks + 1};
+    }
+  });
   std::vector<Record> sums;
   table.ForEach([&sums](const Record& sum) { sums.push_back(sum); });
   std::sort(sums.begin(), sums.end(), [](const Record& a, const Record& b) { return a.size > b.size; });
@@ -98,7 +105,7 @@ void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakRep
   for (std::size_t i = 0; i != sums.size(); ++i)
     report.sites.push_back(Describe(sums[i], allocator, i < kMostStacks));
   if (unplaced.blocks != 0)
-    report.sites.push_back({"", 0, "", allocator.name, unplaced.blocks, unplaced.bytes, {}});
+    report.sites.push_back({"", 0, "", allocator, unplaced.blocks, unplaced.bytes, {}});
 }
 
 void Arrange(LeakReport& report) {

@@ -19,6 +19,9 @@ namespace detail {
 /// Adds the live records of `allocator` that `wanted` picks, grouped by site. `wanted` runs under the
 /// ledger's lock. No lock may be held, since it may run the symboliser.
 void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakReport& report);
+/// The same for the records that `records` hands to its argument, which may be called under a lock.
+void GatherRecords(FunctionRef<void(FunctionRef<void(const Record&)>)> records, const char* allocator,
+                   LeakReport& report);
 
 /// Merges equal sites. Those with lost blocks come first, and then the largest.
 void Arrange(LeakReport& report);

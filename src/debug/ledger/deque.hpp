@@ -46,18 +46,36 @@ class Deque {
     return (*this)[size_++];
   }
 
+  /// On an empty queue: makes room for `count`, and until `Unpin` never frees or reorders a page. So the
+  /// bytes that `VisitState` shows can be written back at any later time. False if there is no memory.
+  [[nodiscard]] bool Pin(std::size_t count) noexcept {
+    pinned_ = true;
+    while (room_ < count + kPerPage) {
+      if (!Grow()) return false;
+    }
+    return true;
+  }
+  void Unpin() noexcept { pinned_ = false; }
+  /// Gives its counters to `counters` and its items to `items`, as addresses and sizes.
+  void VisitState(BlockVisitor counters, BlockVisitor items) noexcept {
+    counters(&first_, sizeof first_);
+    counters(&size_, sizeof size_);
+    for (std::size_t index = 0; index != size_; index += RunFrom(index).size())
+      items(RunFrom(index).data(), RunFrom(index).size_bytes());
+  }
+
   // These two free the pages that they empty, but for one to grow into.
   void DropFront(std::size_t count) noexcept {
     first_ += count;
     size_ -= count;
     if constexpr (kDepth != 0) {
-      while (first_ >= kPerPage) DropFrontPage();
+      while (first_ >= kPerPage) pinned_ ? SlideDown() : DropFrontPage();
     }
   }
   void DropBack(std::size_t count) noexcept {
     size_ -= count;
     if constexpr (kDepth != 0) {
-      for (; Spare() >= 2 * kPerPage; room_ -= kPerPage) {
+      for (; Spare() >= 2 * kPerPage && !pinned_; room_ -= kPerPage) {
         Free(pages_[pages_.Size() - 1]);
         pages_.DropBack(1);
       }
@@ -65,6 +83,10 @@ class Deque {
   }
 
   void Release() noexcept {
+    if (pinned_) {
+      first_ = size_ = 0;
+      return;
+    }
     if constexpr (kDepth == 0) {
       Free(front_);
     } else {
@@ -89,7 +111,7 @@ class Deque {
   [[nodiscard]] STRATA_DETAIL_NOINLINE bool Grow() noexcept {
     const bool is_short = room_ < kPerPage;
     const std::size_t doubled = std::bit_ceil(Max(2 * size_, kLeast));
-    const std::size_t room = is_short && doubled <= kPerPage / 2 ? doubled : kPerPage;
+    const std::size_t room = is_short && doubled <= kPerPage / 2 && !pinned_ ? doubled : kPerPage;
     if constexpr (kDepth != 0) {
       if (!pages_.Reserve()) return false;
     }
@@ -123,11 +145,17 @@ class Deque {
     front_ = room_ != 0 ? pages_[0] : nullptr;
   }
 
+  STRATA_DETAIL_NOINLINE void SlideDown() noexcept {
+    const std::size_t from = std::exchange(first_, 0);
+    for (std::size_t i = 0; i != size_; ++i) (*this)[i] = (*this)[from + i];
+  }
+
   T* front_ = nullptr;     ///< The first page.
   std::size_t first_ = 0;  ///< The place of the first item in it.
   std::size_t size_ = 0;
   std::size_t room_ = 0;  ///< The places in all pages.
   decltype(PageList()) pages_{};
+  bool pinned_ = false;
 };
 
 }  // namespace detail

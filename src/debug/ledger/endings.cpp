@@ -62,7 +62,7 @@ void hooks::Close(AllocatorBase& allocator) noexcept {
 void hooks::ReportAnyDamage(AllocatorBase& allocator) {
   ReportAllDamage(allocator, [](Ledger& ledger, Damage& damage) {
     ledger.records.ForEach([&](Record& record) {
-      if (!damage) ledger.Check(record, damage);
+      if (!damage && !record.busy) ledger.Check(record, damage);
     });
     for (std::size_t i = 0; !damage && i != ledger.quarantine.Size(); ++i)
       CheckFreed(ledger.quarantine[i], damage);
@@ -71,7 +71,7 @@ void hooks::ReportAnyDamage(AllocatorBase& allocator) {
 
 void hooks::Inspect(AllocatorBase& allocator, Ending ending) {
   ReportAnyDamage(allocator);
-  if (!allocator.traits.bump) PrintLeaksOf(allocator, ending);
+  if (!allocator.traits.bump && ending != Ending::kRestored) PrintLeaksOf(allocator, ending);
   if (ending == Ending::kLevel) WarnOfPointersInto(allocator);
 }
 

@@ -13,6 +13,8 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+struct OutwardPointers;
+
 /// All under `lock`, which is taken after the allocator's own and is never held across a call to the
 /// engine or the user. A block's memory stays mapped for as long as it is in `records` or `quarantine`.
 struct Ledger {
@@ -50,6 +52,9 @@ struct Ledger {
   std::size_t live_blocks = 0;
   Usage peak;
   std::uint32_t moving = 0;  ///< The number of the block that compaction is moving.
+  // For a `SnapshotHeap`.
+  std::size_t fixed_quarantine = 0;    ///< The size of its quarantine, which nothing else may change.
+  OutwardPointers* outward = nullptr;  ///< Those that have been warned of.
 };
 static_assert(sizeof(Ledger) <= sizeof(HookState));
 
@@ -87,6 +92,8 @@ enum class Custody { kKept, kKeptAndOverfull, kRefused };
 /// Poisons a block that has been freed, and holds it back from reuse if it can.
 [[nodiscard]] Custody Quarantine(AllocatorBase& allocator, const Record& record,
                                  const SiteEntry* freed_at) noexcept;
+/// Fixes the size of a `SnapshotHeap`'s quarantine, and pins the memory for it. False if there is none.
+[[nodiscard]] bool FixQuarantine(Ledger& ledger, std::size_t heap_bytes) noexcept;
 /// Empties the quarantine without freeing.
 void ForgetQuarantine(Ledger& ledger) noexcept;
 
@@ -120,6 +127,8 @@ extern Relaxed<bool> g_levels_end;
 /// Zeroes what its last owner left in the part of new memory that is not filled, lest that look like a
 /// pointer.
 void ClearLeftovers(std::uintptr_t address, std::size_t bytes) noexcept;
+/// Whether `SilencePointerWarnings` has named the site.
+[[nodiscard]] bool IsSilenced(Site site) noexcept;
 /// Warns of the pointers into a level that is about to end.
 void WarnOfPointersInto(AllocatorBase& level) noexcept;
 

@@ -43,7 +43,8 @@ void RecordList::ShrinkToFit(Numbers numbers) noexcept {
 
 void RecordList::Release() noexcept {
   places_.Release();
-  *this = {};
+  holes_ = nullptr;
+  size_ = 0;
 }
 
 }  // namespace detail

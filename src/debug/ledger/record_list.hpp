@@ -67,7 +67,22 @@ class RecordList {
   void ShrinkToFit(Numbers numbers) noexcept;
   void Release() noexcept;
 
+  // As in `Deque`.
+  [[nodiscard]] bool Pin() noexcept { return places_.Pin(0); }
+  void Unpin() noexcept { places_.Unpin(); }
+  void VisitState(BlockVisitor counters, BlockVisitor places) noexcept {
+    counters(static_cast<void*>(&holes_), sizeof holes_);
+    counters(&size_, sizeof size_);
+    places_.VisitState(counters, places);
+  }
+  /// Where the record of that number lies or would lie, or null if there is no room for it.
+  [[nodiscard]] const Record* PlaceOf(std::uint32_t number) const noexcept {
+    return number < Bytes() / sizeof(Record) ? &places_[number] : nullptr;
+  }
+
   [[nodiscard]] std::size_t Size() const noexcept { return size_; }
+  /// With the holes.
+  [[nodiscard]] std::size_t Places() const noexcept { return places_.Size(); }
   [[nodiscard]] std::size_t Bytes() const noexcept { return places_.Bytes(); }
 
   /// `visit` must not insert.

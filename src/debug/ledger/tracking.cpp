@@ -119,6 +119,11 @@ void* hooks::Alloc(AllocatorBase& allocator, std::size_t size, std::size_t align
   if (site == nullptr) return Refuse(allocator);
 
   const AllocatorLock lock(allocator, origin.site);
+  if (allocator.traits.rolls_back) {
+    // Giving a block back for want of a record would change the layout.
+    const Hold hold(LedgerOf(allocator).lock);
+    if (!LedgerOf(allocator).records.Reserve()) return Refuse(allocator);
+  }
   void* gross = allocator.engine->Alloc(GrossSize(size, align), GrossAlign(align));
   if (gross == nullptr) return nullptr;
   // A free block's first word is often the address of the next, which has lain untouched for long.

@@ -255,13 +255,16 @@ function drawTimeline(line, budget) {
     byId('timeline').append(html('p', {}, `${count(line.levels_dropped)} more levels are not marked.`));
 }
 
+// All of its memory is committed from the start, so its peak says nothing.
+const isFixed = row => row.buffer || row.kind === 'SnapshotHeap';
+
 function gauge(row) {
   if (!row.budget) return html('span', {class: 'live'}, 'no budget');
   const share = bytes => Math.min(100, 100 * (bytes ?? 0) / row.budget);
   const part = (kind, bytes) => html('div', {class: kind, style: `width: ${share(bytes)}%`});
-  const near = !row.buffer && row.peak >= 0.9 * row.budget;
-  const words = row.buffer ? `${size(row.budget)} buffer`
-                           : `${Math.round(100 * row.peak / row.budget)}% of ${size(row.budget)}`;
+  const near = !isFixed(row) && row.peak >= 0.9 * row.budget;
+  const words = isFixed(row) ? `${size(row.budget)} ${row.buffer ? 'buffer' : 'range'}`
+                             : `${Math.round(100 * row.peak / row.budget)}% of ${size(row.budget)}`;
   return html('div', {class: 'gauge' + (near ? ' bad' : '')},
               html('div', {class: 'bar track'}, part('free', row.committed), part('used', row.used),
                    html('div', {class: 'peak', style: `left: calc(${share(row.peak)}% - 1px)`})),
@@ -293,7 +296,7 @@ function drawAllocators(rows) {
     numbers('Used', 'used', size), numbers('Committed', 'committed', size), numbers('Peak', 'peak', size),
     numbers('Blocks', 'blocks', count),
     {title: 'Peak against budget', number: true, left: true, 
-     key: row => row.budget && !row.buffer ? row.peak / row.budget : -1,
+     key: row => row.budget && !isFixed(row) ? row.peak / row.budget : -1,
      show: gauge},
     {title: 'Map, by address', show: map}], 'There are no allocators.')(rows);
 }

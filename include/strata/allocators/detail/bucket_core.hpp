@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "strata/allocators/detail/bucket.hpp"
 #include "strata/allocators/detail/chunked_heap.hpp"
@@ -27,6 +28,9 @@ namespace detail {
 class BucketCore : Immovable {
  public:
   BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept;
+
+  /// Starts over in `buffer`, as if that were the owner's. It holds no pages.
+  void UseBuffer(std::span<std::byte> buffer) noexcept;
 
   // These four touch neither the lists of buckets nor the variable heap.
 
@@ -95,6 +99,18 @@ class BucketCore : Immovable {
     return table_ + ((Address(p) - table_base_) >> table_shift_);
   }
 
+  /// In a buffer: every descriptor, the bytes of a bucket, and the heap that holds buckets and larger blocks.
+  [[nodiscard]] std::span<Page> Table() const noexcept { return {table_, table_size_}; }
+  [[nodiscard]] std::size_t BucketBytes() const noexcept { return bucket_bytes_; }
+  [[nodiscard]] ChunkedHeap<SegregatedIndex>& Variable() noexcept { return variable_; }
+
+  /// Visits the part of each current bucket that has not been made into blocks yet.
+  void VisitUncarved(BlockVisitor visit) const noexcept;
+
+  /// Whether a block that looks live, with these usable bytes, has been freed and is kept as a recent one.
+  [[nodiscard]] bool IsRecent(const void* p, std::size_t usable) const noexcept {
+    return recent_.Holds(Block::At(Address(p)), usable + Block::kHeader);
+  }
   /// Really frees the recent blocks. False if there were none.
   bool FlushRecent() noexcept;
   /// In a buffer, as the engine's `VisitBlocks`, after `FlushRecent`, and its `BlockAround`.
@@ -158,6 +174,7 @@ class BucketCore : Immovable {
   std::size_t bucket_bytes_ = kPageSize;
 
   // In a buffer, buckets are aligned blocks of the variable heap, and their table is the buffer's start.
+  std::span<std::byte> buffer_;
   Page* table_ = nullptr;
   std::size_t table_size_ = 0;
   std::uintptr_t table_base_ = 0;

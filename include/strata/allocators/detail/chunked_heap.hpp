@@ -79,6 +79,7 @@ class ChunkedHeap {
 
   AllocatorBase& owner_;
   ThreadCache* cache_;
+  bool in_buffer_ = false;  ///< It takes no pages. The buffer need not be the owner's `.buffer`.
   Page* newest_ = nullptr;  ///< The chunk to lengthen, if what follows it is free.
   std::size_t pages_ = 0;
   std::uintptr_t buffer_begin_ = 0;

@@ -42,6 +42,10 @@ class RecentBlocks {
     return displaced;
   }
 
+  [[nodiscard]] bool Holds(const Block* block, std::size_t size) const noexcept {
+    return Covers(size) && sizes_[PlaceOf(size)].Get() != 0 && blocks_[PlaceOf(size)] == block;
+  }
+
   /// Gives each block to `free`. False if there was none.
   template <std::invocable<Block*> F>
   bool Flush(F free) noexcept {
