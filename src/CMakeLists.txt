@@ -19,6 +19,8 @@ set(common_sources
     pages/frame_rules.cpp
     pages/os_message.cpp
     pages/os_pages.cpp
+    pages/os_scan.cpp
+    pages/os_scan_threads.cpp
     pages/os_stack.cpp
     pages/os_symbols.cpp
     pages/page_lock.cpp
@@ -65,6 +67,7 @@ set(common_sources
     runtime/implicit.cpp
     runtime/level.cpp
     runtime/typed_text.cpp
+    runtime/unclaimed_budgets.cpp
     debug/leaks/suppression_file.cpp
     debug/profile/advice.cpp
     debug/profile/names.cpp
@@ -133,9 +136,7 @@ set(debug_sources
     debug/snapshots/closed_bytes.cpp
     debug/snapshots/differences.cpp
     debug/snapshots/ledger_rollback.cpp
-    debug/snapshots/outward_pointers.cpp
-    pages/os_scan.cpp
-    pages/os_scan_threads.cpp)
+    debug/snapshots/outward_pointers.cpp)
 
 function(strata_add_variant target export_name output_name variant)
   add_library(${target} ${common_sources} ${ARGN})

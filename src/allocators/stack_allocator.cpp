@@ -87,6 +87,22 @@ void* StackEngine::Alloc(std::size_t size, std::size_t align) noexcept { return 
 
 bool StackEngine::Free(void* /*p*/) noexcept { return true; }
 
+bool StackEngine::TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept {
+  const std::size_t gross = GrossSize(size, align);
+  if (!core_.EndsWith(Address(p) - FrontZone(align), gross)) return false;
+  if constexpr (kDebug) hooks::ForgetRange(owner_, hooks::BlockCount(owner_) - 1, SIZE_MAX);
+  profile::SeeFree(&owner_, p);
+  core_.Rewind(core_.Position() - gross);
+  return true;
+}
+
+bool TakeBackLast(AllocatorBase* allocator, void* p, std::size_t size, std::size_t align) {
+  AllocatorBase* owner = allocator != nullptr && allocator->HasBuffer() ? allocator : OwnerOf(p);
+  if (owner == nullptr || !owner->traits.bump) return false;
+  const AllocatorLock lock(*owner);
+  return owner->engine->TakeBackLast(p, size, align);
+}
+
 void StackEngine::Clear() noexcept {
   core_.Clear();
   newest_ = nullptr;

@@ -14,6 +14,7 @@ bool Engine::Resize(void* /*p*/, std::size_t /*size*/) noexcept { return false; 
 void* Engine::Relocate(void* /*p*/, std::size_t /*size*/) noexcept { return nullptr; }
 void Engine::VisitBlocks(BlockVisitor /*visit*/) noexcept {}
 void* Engine::BlockAround(void* p) noexcept { return p; }
+bool Engine::TakeBackLast(void* /*p*/, std::size_t /*size*/, std::size_t /*align*/) noexcept { return false; }
 bool Engine::HasHandle(const void* /*p*/) noexcept { return false; }
 void Engine::Trim(Tidy /*tidy*/) noexcept {}
 void Engine::Finalize() noexcept {}

@@ -54,6 +54,10 @@ Entry* Find(std::string_view name, bool create) noexcept {
   return entry;
 }
 
+void FreePlace(std::string_view place) noexcept {
+  if (!place.empty()) FreeBookkeeping(const_cast<char*>(place.data()), place.size());
+}
+
 NamedBudget* RaisePeak(const AllocatorBase& allocator, std::size_t bytes) noexcept {
   Entry* entry = Find(allocator.name, g_peak_names < kMaxPeakNames);
   if (entry == nullptr) {
@@ -80,6 +84,15 @@ bool SetNamedBudget(std::string_view name, std::size_t bytes) noexcept {
   return entry != nullptr;
 }
 
+void SetBudgetPlace(std::string_view name, std::string_view place) noexcept {
+  auto* text = place.empty() ? nullptr : static_cast<char*>(AllocBookkeeping(place.size()));
+  if (text == nullptr) return;
+  std::string_view copy(text, place.copy(text, place.size()));
+  const Hold hold(g_lock);
+  if (Entry* entry = Find(name, false)) std::swap(entry->value.place, copy);
+  FreePlace(copy);
+}
+
 std::optional<std::size_t> ClaimNamedBudget(std::string_view name) noexcept {
   const Hold hold(g_lock);
   Entry* entry = Find(name, false);
@@ -92,6 +105,7 @@ void ForgetNamedBudgets() noexcept {
   const Hold hold(g_lock);
   for (Entry* entry = g_entries.Front(); entry != nullptr; entry = entry->links.next) {
     entry->value.budget.reset();
+    FreePlace(std::exchange(entry->value.place, ""));
     entry->value.claimed = false;
   }
 }

@@ -37,8 +37,9 @@ extern Relaxed<std::uint8_t> g_filter[std::size_t{1} << kFilterBits];
 /// False while this thread's count of bytes has not reached the next sample.
 [[nodiscard]] STRATA_DETAIL_INLINE bool CountsDownToSample(std::size_t size) noexcept {
   Sampler& sampler = ThisThread()->sampler;
-  if (sampler.bytes_left.Get() <= Max(size, 1)) return true;
-  sampler.bytes_left.Subtract(Max(size, 1));
+  const std::size_t left = sampler.bytes_left.Get();  // Once, since a profile's start clears it.
+  if (left <= Max(size, 1)) return true;
+  sampler.bytes_left.Set(left - Max(size, 1));
   sampler.newest_site = nullptr;
   return false;
 }

@@ -45,6 +45,23 @@ class TheHeap : public Heap {
 
 constinit std::atomic<TheHeap*> g_malloc_heap{nullptr};
 constinit thread_local unsigned char g_frees_without_state STRATA_DETAIL_TLS_MODEL = 0;
+constinit thread_local std::atomic<bool> g_in_call STRATA_DETAIL_TLS_MODEL{false};
+
+// Marks the time in which a signal's handler would find the heap half changed.
+class [[nodiscard]] InCall : Immovable {
+ public:
+  STRATA_DETAIL_INLINE InCall() noexcept { Mark(true); }
+  STRATA_DETAIL_INLINE ~InCall() { Mark(nested_); }
+
+ private:
+  STRATA_DETAIL_INLINE static void Mark(bool inside) noexcept {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    g_in_call.store(inside, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
+  bool nested_ = g_in_call.load(std::memory_order_relaxed);
+};
 
 // The C library allocates and frees after a thread's destructors have run, when a state that is made would
 // stay for good. So a call that had to make one ends it again: after an exit, and for a thread's first few
@@ -80,12 +97,14 @@ STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bo
 }
 
 void* AllocForMalloc(std::size_t size, std::size_t align, const void* caller) noexcept {
+  const InCall in_call;
   void* p = AllocInCache(ThisThread()->for_malloc, size, align);
   return p != nullptr ? profile::Seen(p, nullptr, size, {{}, {}, caller})
                       : AllocInHeap(size, align, false, caller);
 }
 
 void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
+  const InCall in_call;
   void* p =
       size < kLeastZeroedByPages ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign) : nullptr;
   return p != nullptr ? profile::Seen(std::memset(p, 0, size), nullptr, size, {{}, {}, caller})
@@ -93,6 +112,7 @@ void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
 }
 
 void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
+  const InCall in_call;
   const StateForOneCall state(false);
   AllocatorBase* owner = kDebug || IsSet(g_profiling) ? OwnerOf(p) : nullptr;
   void* moved = owner != nullptr ? owner->TryRealloc(p, size, kDefaultAlign, {{}, {}, caller})
@@ -102,6 +122,7 @@ void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
 }
 
 void ReleaseForFree(void* p, const void* caller) noexcept {
+  const InCall in_call;
   if ((kDebug || IsSet(g_profiling)) && Address(caller) - g_loader.Get() < g_loader_bytes.Get())
     NoteCodeUnloaded();
   const StateForOneCall state(true);
@@ -111,6 +132,10 @@ void ReleaseForFree(void* p, const void* caller) noexcept {
 }  // namespace
 
 AllocatorBase& MallocHeap() noexcept { return Access::Base(BuiltIn(g_malloc_heap, "malloc")); }
+
+bool IsInsideMalloc() noexcept {
+  return g_in_call.load() || (ThisThread() != &g_no_thread && ThisThread()->busy.load());
+}
 
 constinit const MallocService kMallocService = {
     .alloc = AllocForMalloc,

@@ -1,12 +1,15 @@
 // Counts a game's frames at the calls that show them. It is a library of its own, since a program that probes
 // for these names must find them only under `strata-run --profile`.
 #include <dlfcn.h>
+#include <link.h>
 
 #include <atomic>
 #include <concepts>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
+#include <vector>
 
 extern "C" __attribute__((weak)) void strata_detail_presented() noexcept;
 
@@ -15,14 +18,32 @@ namespace {
 // SDL's calls lead to those of GLX or EGL, and are one frame together.
 constinit thread_local unsigned t_depth = 0;
 
+std::vector<std::string> LoadedModules() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t /*size*/, void* list) {
+        static_cast<std::vector<std::string>*>(list)->emplace_back(module->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
 // A library that was loaded on its own does not come next, but whoever called it has it among its
-// dependencies.
+// dependencies. After a tail call the caller is not known, and then any module's will do.
 void* FindReal(const char* name, const void* own, const void* caller) noexcept {
   if (void* next = dlsym(RTLD_NEXT, name)) return next;
+  const auto find_in = [&](const char* path) {
+    void* module = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    void* real = module != nullptr ? dlsym(module, name) : nullptr;
+    if (module != nullptr) dlclose(module);
+    return real != own ? real : nullptr;
+  };
   Dl_info found{};
-  void* module = dladdr(caller, &found) != 0 ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  void* real = module != nullptr ? dlsym(module, name) : nullptr;
-  if (real != nullptr && real != own) return real;
+  if (void* real = dladdr(caller, &found) != 0 ? find_in(found.dli_fname) : nullptr) return real;
+  for (const std::string& path : LoadedModules()) {
+    if (void* real = find_in(path.c_str())) return real;
+  }
   std::fprintf(
       stderr,
       "strata: the program calls %s, but no library that it has loaded has it. Run without --profile.\n",

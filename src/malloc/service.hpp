@@ -32,6 +32,8 @@ extern const MallocService kMallocService;
 
 /// Made on first use, and never destroyed.
 [[nodiscard]] AllocatorBase& MallocHeap() noexcept;
+/// True only in the handler of a signal that interrupted the heap's work on this thread.
+[[nodiscard]] bool IsInsideMalloc() noexcept;
 /// The service's `start`.
 void StartSession(char** environment, bool in_use) noexcept;
 /// Whole lines on the profile, if there is one.

@@ -18,6 +18,7 @@
 #include "malloc/service.hpp"
 #include "pages/os_descriptor.hpp"
 #include "pages/os_modules.hpp"
+#include "pages/os_scan.hpp"
 #include "pages/page_source.hpp"
 #include "strata/core/message.hpp"
 #include "strata/debug/profile.hpp"
@@ -59,8 +60,8 @@ std::string NoticeOfOtherStrata() {
   if (other[0] == '\0') return {};
   return std::string("strata: the program also uses ") + other +
          ", which is of another variant or release, or was loaded late. So it has a state of its own, and "
-         "its "
-         "allocators are not in this report. For one state, link the program with this release's shared " +
+         "its allocators are not in this report. For one state, link the program with this release's "
+         "shared " +
          (kDebug ? "strata::debug.\n" : "strata::strata.\n");
 }
 
@@ -88,6 +89,15 @@ void Report(Event::Kind kind, [[maybe_unused]] const void* caller) {
 
 void Finish(int /*status*/, void* /*data*/) {
   const os::Undisturbed undisturbed;
+  if (IsInsideMalloc()) {
+    constexpr char kWhy[] =
+        "strata: a signal's handler called exit in the middle of malloc, so no report can be made. Run "
+        "again, or use --report-signal.\n";
+    if ((kDebug || g_settings.profile != 0 || g_settings.report != ReportFormat::kNone) &&
+        !launcher::Send({}, kWhy))
+      PrintLines(kWhy);
+    return;
+  }
   if (launcher::IsOrigin()) {
     g_reporting.lock();  // For good: no report may begin that the process's end would cut short.
     if (const std::string notice = NoticeOfOtherStrata(); !notice.empty()) launcher::Send({}, notice);
@@ -111,9 +121,11 @@ void* WaitForSignals(void* /*data*/) {
   sigemptyset(&wanted);
   sigaddset(&wanted, g_settings.report_signal);
   g_reporter.store(static_cast<pid_t>(syscall(SYS_gettid)));
-  for (;;) {
-    if (sigwaitinfo(&wanted, nullptr) > 0) ReportOnSignal();
+  // A program may end with its last thread, which must not be this one.
+  for (const timespec pause{0, 250'000'000}; !os::IsLastThread();) {
+    if (sigtimedwait(&wanted, nullptr, &pause) > 0) ReportOnSignal();
   }
+  return nullptr;
 }
 
 void StartReporter() noexcept {

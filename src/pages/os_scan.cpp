@@ -151,7 +151,7 @@ bool VisitMappings(FunctionRef<void(const Mapping&)> visit) noexcept {
     const std::uintptr_t begin = number();
     const std::uintptr_t end = number();
     if (line.starts_with("rw") && line[3] == 'p')
-      visit({begin, end, begin == guard_end || line.ends_with(" [stack]")});
+      visit({begin, end, line.ends_with(" [stack]"), begin == guard_end});
     guard_end = line.starts_with("---p") ? end : 0;
   };
   char piece[1024];

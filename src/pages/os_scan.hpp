@@ -26,7 +26,8 @@ void ReadWords(std::uintptr_t begin, std::uintptr_t end, WordsVisitor visit) noe
 struct Mapping {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
-  bool may_be_stack = false;  ///< The first thread's stack, or memory just above a guard page.
+  bool is_first_stack = false;  ///< The stack of the first thread.
+  bool is_guarded = false;      ///< It lies just above a guard page, as another thread's stack does.
 };
 
 #if defined(__linux__)
@@ -39,8 +40,16 @@ inline constexpr bool kListsMappings = false;
 /// which is everywhere but on Linux. It takes no lock and no memory.
 [[nodiscard]] bool VisitMappings(FunctionRef<void(const Mapping&)> visit) noexcept;
 
-/// Gets a thread's stack pointer, or 0 for more of the same thread, and its registers.
-using ThreadVisitor = FunctionRef<void(std::uintptr_t, std::span<const std::uintptr_t>)>;
+/// Either is 0 where it is not known.
+struct ThreadPlace {
+  std::uintptr_t stack_pointer = 0;
+  std::uintptr_t own_data = 0;  ///< The C library keeps a thread's data at the top of its stack.
+};
+/// Gets a thread's place, or none for more of the same thread, and its registers.
+using ThreadVisitor = FunctionRef<void(ThreadPlace, std::span<const std::uintptr_t>)>;
+
+/// Whether every other thread has ended. False where that cannot be told.
+[[nodiscard]] bool IsLastThread() noexcept;
 
 /// Stops every other thread, visits each, and runs `work` before they go on. The two must not wait for a
 /// lock. False if not all could be stopped, as under a debugger: then `work` has not finished.

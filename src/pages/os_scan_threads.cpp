@@ -62,6 +62,29 @@ bool HasEnded(pid_t thread) noexcept {
   return state >= line.size() || line[state] == 'Z' || line[state] == 'X';
 }
 
+#if defined(__x86_64__)
+std::uintptr_t OwnDataOf(pid_t stopped) noexcept {
+  user_regs_struct registers{};
+  ptrace(PTRACE_GETREGS, stopped, nullptr, &registers);
+  return registers.fs_base;
+}
+
+// A stop fails some waits, such as `epoll_wait`, with EINTR. This has the kernel begin them again, unless a
+// signal's handler runs first. `close` has done its work even where it fails.
+void ResumeWait(pid_t stopped) noexcept {
+  constexpr long long kRestartWithoutHandler = -514;
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, stopped, nullptr, &registers) != 0) return;
+  const auto call = static_cast<long long>(registers.orig_rax);
+  if (call < 0 || call == SYS_close || static_cast<long long>(registers.rax) != -EINTR) return;
+  registers.rax = static_cast<unsigned long long>(kRestartWithoutHandler);
+  ptrace(PTRACE_SETREGS, stopped, nullptr, &registers);
+}
+#else
+std::uintptr_t OwnDataOf(pid_t /*stopped*/) noexcept { return 0; }
+void ResumeWait(pid_t /*stopped*/) noexcept {}
+#endif
+
 class Tracer : Immovable {
  public:
   Tracer(std::size_t threads, ThreadVisitor visit, FunctionRef<void()> work) noexcept
@@ -107,7 +130,10 @@ class Tracer : Immovable {
       work_();
       done_.store(true);
     }
-    for (const Stopped& each : stopped) ptrace(PTRACE_DETACH, each.thread, nullptr, each.signal);
+    for (const Stopped& each : stopped) {
+      ResumeWait(each.thread);
+      ptrace(PTRACE_DETACH, each.thread, nullptr, each.signal);
+    }
   }
 
   void Stop(pid_t thread) noexcept {
@@ -133,7 +159,8 @@ class Tracer : Immovable {
       std::uintptr_t words[4096 / sizeof(std::uintptr_t)];
       iovec room{words, sizeof words};
       if (ptrace(PTRACE_GETREGSET, thread, set, &room) != 0) continue;
-      visit_(set == NT_PRSTATUS ? words[kStackPointerAt / sizeof *words] : 0,
+      visit_(set == NT_PRSTATUS ? ThreadPlace{words[kStackPointerAt / sizeof *words], OwnDataOf(thread)}
+                                : ThreadPlace(),
              {words, room.iov_len / sizeof *words});
     }
   }
@@ -160,11 +187,22 @@ bool WithOtherThreadsStopped(ThreadVisitor visit, FunctionRef<void()> work) noex
   work();
   return true;
 }
+
+bool IsLastThread() noexcept {
+  const Undisturbed undisturbed;
+  const long own = syscall(SYS_gettid);
+  if (own != getpid() && !HasEnded(getpid())) return false;
+  bool alone = true;
+  return VisitThreadsOf(getpid(),
+                        [&](pid_t thread) { alone = alone && (thread == own || HasEnded(thread)); }) &&
+         alone;
+}
 #else
 STRATA_DETAIL_BEGIN
 namespace detail::os {
 
 bool WithOtherThreadsStopped(ThreadVisitor /*visit*/, FunctionRef<void()> /*work*/) noexcept { return false; }
+bool IsLastThread() noexcept { return false; }
 #endif
 
 }  // namespace detail::os

@@ -10,10 +10,12 @@
 #include <bit>
 #include <concepts>
 #include <cstdlib>
+#include <utility>
 
 #include "pages/code_cache.hpp"
 #include "pages/frame_rules.hpp"
 #include "pages/os_modules.hpp"
+#include "pages/os_scan.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -56,6 +58,42 @@ STRATA_DETAIL_NOINLINE FrameRule LearnRule(std::uintptr_t address) noexcept {
   return rule;
 }
 
+// Code that switches stacks may not describe it, and its caller's rule then leads beyond the stack's top. So
+// each page is tried before its first read, and a thread remembers the last run of pages that were there.
+class ReadableStack : Immovable {
+ public:
+  explicit ReadableStack(std::uintptr_t inside) noexcept
+      : begin_(AlignDown(inside, kLeastPage)), end_(begin_ + kLeastPage) {
+    JoinKnown();
+  }
+  ~ReadableStack() { known_ = {begin_, end_}; }
+
+  [[nodiscard]] STRATA_DETAIL_INLINE bool Has(std::uintptr_t word) noexcept {
+    return word % 8 == 0 && (word - begin_ < end_ - begin_ || Reach(word));
+  }
+
+ private:
+  void JoinKnown() noexcept {
+    if (end_ < known_.first || end_ > known_.second) return;
+    begin_ = Min(begin_, known_.first);
+    end_ = known_.second;
+  }
+
+  STRATA_DETAIL_NOINLINE bool Reach(std::uintptr_t word) noexcept {
+    if (word - end_ > 64 * kMiB) return false;
+    while (word >= end_ && CanRead(end_)) {
+      end_ += kLeastPage;
+      JoinKnown();
+    }
+    return word < end_;
+  }
+
+  static inline constinit thread_local std::pair<std::uintptr_t, std::uintptr_t> known_
+      STRATA_DETAIL_TLS_MODEL;
+  std::uintptr_t begin_;
+  std::uintptr_t end_;
+};
+
 // The C++ runtime's unwinder takes a microsecond a frame, and a lock under which it may call malloc.
 STRATA_DETAIL_NOINLINE __attribute__((no_sanitize("address", "thread"))) std::size_t UnwindByRules(
     std::span<std::uintptr_t> frames) noexcept {
@@ -64,8 +102,9 @@ STRATA_DETAIL_NOINLINE __attribute__((no_sanitize("address", "thread"))) std::si
   const auto* own = static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
   std::uintptr_t frame_pointer = own[0];
   std::uintptr_t stack_pointer = Address(own + 2);
+  ReadableStack stack(Address(own));
   std::size_t count = 0;
-  while (count != frames.size()) {
+  while (count != frames.size() && stack.Has(stack_pointer - 8)) {
     const std::uintptr_t address = Pointer<std::uintptr_t>(stack_pointer)[-1];
     if (address == 0) break;
     frames[count++] = address;
@@ -73,13 +112,15 @@ STRATA_DETAIL_NOINLINE __attribute__((no_sanitize("address", "thread"))) std::si
     const FrameRule rule = known != 0 ? std::bit_cast<FrameRule>(known) : LearnRule(address - 1);
     std::uintptr_t cfa = (rule.base == Base::kStackPointer ? stack_pointer : frame_pointer) +
                          static_cast<std::uintptr_t>(std::intptr_t{rule.cfa_offset});
-    // Hand-written code may not describe what it does to the frame pointer.
-    if (rule.base == Base::kNone || cfa - stack_pointer > 64 * kMiB || cfa % 8 != 0) break;
+    if (rule.base == Base::kNone || (rule.base == Base::kInFrame && !stack.Has(cfa))) break;
     if (rule.base == Base::kInFrame) cfa = *Pointer<std::uintptr_t>(cfa);
-    if (cfa - stack_pointer - 1 > 64 * kMiB) break;
+    // Hand-written code may not describe what it does to the frame pointer.
+    if (cfa <= stack_pointer) break;
     if (rule.saved != Saved::kNowhere) {
-      frame_pointer = *Pointer<std::uintptr_t>((rule.saved == Saved::kByCfa ? cfa : frame_pointer) +
-                                               static_cast<std::uintptr_t>(std::intptr_t{rule.saved_offset}));
+      const std::uintptr_t saved = (rule.saved == Saved::kByCfa ? cfa : frame_pointer) +
+                                   static_cast<std::uintptr_t>(std::intptr_t{rule.saved_offset});
+      if (!stack.Has(saved)) break;
+      frame_pointer = *Pointer<std::uintptr_t>(saved);
     }
     stack_pointer = cfa;
   }
@@ -105,6 +146,16 @@ std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
 #endif
 
 #if defined(__linux__) && !defined(__arm__)
+// Where a program of fixed addresses takes that of `exit`, every module gets the program's stub for it.
+static std::uintptr_t AddressOfExit() noexcept {
+  const auto named = reinterpret_cast<std::uintptr_t>(&std::exit);
+#if defined(__GLIBC__)
+  if (Address(_Unwind_FindEnclosingFunction(Pointer(named + 2))) != named)
+    return Address(dlsym(RTLD_NEXT, "exit"));
+#endif
+  return named;
+}
+
 CallerState FindCaller(const void* return_address) noexcept {
   // DWARF's numbers for the registers that a call preserves.
 #if defined(__x86_64__)
@@ -117,10 +168,11 @@ CallerState FindCaller(const void* return_address) noexcept {
   constexpr std::span<const int> kPreserved;
 #endif
   CallerState state;
+  const std::uintptr_t exit = return_address == nullptr ? AddressOfExit() : 0;
   bool after_exit = false;
   VisitFrames([&](_Unwind_Context* frame) {
     if (return_address != nullptr ? _Unwind_GetIP(frame) != Address(return_address) : !after_exit) {
-      after_exit = _Unwind_GetRegionStart(frame) == reinterpret_cast<std::uintptr_t>(&std::exit);
+      after_exit = _Unwind_GetRegionStart(frame) == exit;
       return true;
     }
     state.stack_pointer = _Unwind_GetCFA(frame);

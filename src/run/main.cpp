@@ -56,9 +56,10 @@ class Signals : Immovable {
 }
 
 // The terminal signals the whole group, so the program has those already; but a hang-up may go to the
-// session's leader alone.
-bool IsForTheProgram(const signalfd_siginfo& info) noexcept {
-  return info.ssi_code <= 0 ? static_cast<pid_t>(info.ssi_pid) != getpid()
+// session's leader alone. What the program sends to its parent or its group does not come back.
+bool IsForTheProgram(const signalfd_siginfo& info, pid_t program) noexcept {
+  const auto sender = static_cast<pid_t>(info.ssi_pid);
+  return info.ssi_code <= 0 ? sender != getpid() && sender != program
                             : info.ssi_signo == SIGHUP && getsid(0) == getpid();
 }
 
@@ -77,7 +78,7 @@ int Attend(pid_t program, const RunOptions& options, const Workspace& workspace,
     if (ended) return status;
     if (signalled && static_cast<int>(info.ssi_signo) == options.settings.report_signal) {
       processes.AskForReport();
-    } else if (signalled && IsForTheProgram(info)) {
+    } else if (signalled && IsForTheProgram(info, program)) {
       kill(program, static_cast<int>(info.ssi_signo));
     }
   }

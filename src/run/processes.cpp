@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <set>
 
 #include "core/text.hpp"
 #include "strata/core/sizes.hpp"
@@ -154,7 +155,13 @@ bool Processes::Conclude(int wait_status) {
   if (chosen_->standing != Standing::kShell) Print(*chosen_);
   workspace_.Publish(chosen_->id);
   if (!options_.WantsFindings()) return leaked_;
-  if (chosen_->standing == Standing::kShell) {
+  std::set<std::string_view> unheard;
+  for (const auto& [id, process] : unfinished_) {
+    if (SpeaksAtOnce(process) && unheard.insert(process.program).second) ExplainSilence(process, wait_status);
+  }
+  if (!unheard.empty()) {
+    Tell("the findings are those of " + chosen_->program + ", process " + std::to_string(chosen_->id) + ".");
+  } else if (chosen_->standing == Standing::kShell) {
     ExplainSilence(*chosen_, wait_status);
   } else if (chosen_->standing == Standing::kSystemTool && chosen_->id != first_) {
     Tell("the findings are those of " + chosen_->program +

@@ -50,6 +50,39 @@ struct Entry {
   std::string value;
 };
 
+Complaint ParseBudget(std::string_view text, std::size_t& bytes) {
+  bytes = 0;
+  if (SameName(text, "unlimited")) return {};
+  if (Complaint complaint = ParseSize(text, bytes); !complaint.empty()) return complaint;
+  if (bytes == 0 || bytes >= kPageSize) return {};
+  return Excerpt(text) + " is less than one page of " + BytesText(kPageSize).Get() +
+         ", so nothing would fit. Add a unit, such as MiB, or raise it.";
+}
+
+// Whether `text` begins with a budget, and goes on with a remark or a second setting.
+bool StartsWithBudget(std::string_view text) {
+  const bool spaced = text.starts_with(' ') || text.starts_with('\t');
+  const std::size_t end =
+      Min(text.find_first_of(spaced ? "#;,(" : "#;,"), Min(text.find("//"), text.find("/*")));
+  std::string_view value = Trimmed(text.substr(0, end));
+  std::string unquoted(value);
+  if (StartsWithQuote(value) && !TakeQuoted(value, unquoted = "").empty()) return false;
+  std::size_t bytes = 0;
+  return end != kNowhere && ParseBudget(Trimmed(unquoted), bytes).empty() && (spaced || unquoted != "0");
+}
+
+// A name may have colons, and a remark after the value may have either sign.
+std::size_t EndOfBareName(std::string_view line) {
+  const std::string_view code = BeforeComment(line, true);
+  const std::size_t end = Min(code.find('=') != kNowhere ? code.find('=') : code.rfind(':'), code.size());
+  for (std::size_t colon = code.find(':'); colon < end;) {
+    const std::size_t next = Min(code.find(':', colon + 1), end);
+    if (StartsWithBudget(code.substr(colon + 1, next - colon - 1))) return colon;
+    colon = next;
+  }
+  return end;
+}
+
 // Leaves `line` at the value.
 Complaint TakeName(std::string_view& line, Entry& entry) {
   const std::string_view whole = line;
@@ -57,8 +90,7 @@ Complaint TakeName(std::string_view& line, Entry& entry) {
   if (entry.quoted) {
     if (Complaint complaint = TakeQuoted(line, entry.name); !complaint.empty()) return complaint;
   } else {
-    const std::string_view code = BeforeComment(line, true);
-    const std::size_t end = Min(code.find('=') != kNowhere ? code.find('=') : code.rfind(':'), code.size());
+    const std::size_t end = EndOfBareName(line);
     entry.name = Trimmed(line.substr(0, end));
     line.remove_prefix(end);
   }
@@ -71,10 +103,19 @@ Complaint TakeName(std::string_view& line, Entry& entry) {
   return {};
 }
 
+// What JSON and C leave after a value: a comma, or a comment that ends with the line.
+std::string_view WithoutTrailer(std::string_view text) noexcept {
+  text = Trimmed(text);
+  if (const std::size_t open = text.find("/*");
+      open != kNowhere && text.ends_with("*/") && text.find("*/", open + 2) == text.size() - 2)
+    text = Trimmed(text.substr(0, open));
+  return text.substr(0, text.size() - (text.ends_with(',') ? 1 : 0));
+}
+
 Complaint TakeValue(std::string_view line, Entry& entry) {
   if (StartsWithQuote(line)) {
     if (Complaint complaint = TakeQuoted(line, entry.value); !complaint.empty()) return complaint;
-    if (!IsEmptyOrComment(Trimmed(line)))
+    if (!WithoutTrailer(BeforeComment(line, false)).empty())
       return Excerpt(Trimmed(line)) + " follows the closing quote. Move it inside, or remove it.";
   } else {
     entry.value = BeforeComment(line, false);
@@ -82,18 +123,10 @@ Complaint TakeValue(std::string_view line, Entry& entry) {
     const std::string_view comment = line.substr(entry.value.size());
     if (comment.starts_with(';') && Trimmed(entry.value) == entry.value && comment.find('=') != kNowhere)
       return "this looks like two settings. Give each a line, or put a space before the comment.";
+    entry.value = std::string(WithoutTrailer(entry.value));
   }
   entry.value = std::string(Trimmed(entry.value));
   return entry.value.empty() ? Excerpt(entry.name) + " has no value. Add one, or remove the line." : "";
-}
-
-Complaint ParseBudget(std::string_view text, std::size_t& bytes) {
-  bytes = 0;
-  if (SameName(text, "unlimited")) return {};
-  if (Complaint complaint = ParseSize(text, bytes); !complaint.empty()) return complaint;
-  if (bytes == 0 || bytes >= kPageSize) return {};
-  return Excerpt(text) + " is less than one page of " + BytesText(kPageSize).Get() +
-         ", so nothing would fit. Add a unit, such as MiB, or raise it.";
 }
 
 // What a file says, kept apart until all of it has been read.
@@ -118,13 +151,20 @@ class Reader {
 
   [[nodiscard]] bool IsEmpty() const noexcept { return empty_; }
 
-  void MoveInto(Config& config) {
+  void MoveInto(Config& config, std::string_view file) {
+    std::vector<BudgetPlace> places;
+    for (const BudgetPlace& old : config.budget_places) {
+      if (!budget_lines_.contains(old.name)) places.push_back(old);
+    }
+    for (const auto& [name, line] : budget_lines_)
+      places.push_back({name, std::string(file) + ":" + std::to_string(line)});
     std::vector<NamedSize> budgets;
     for (const NamedSize& old : config.budgets) {
       if (!budget_lines_.contains(Lowered(old.name))) budgets.push_back(old);
     }
     for (NamedSize& budget : budgets_) budgets.push_back(std::move(budget));
     config.budgets = std::move(budgets);
+    config.budget_places = std::move(places);
     config.total_budget = total_.value_or(config.total_budget);
   }
 
@@ -180,7 +220,7 @@ FileResult ParseBudgets(std::string_view contents, std::string_view file, Config
   // As a failed copy leaves it. Taking it would lift every cap without a word.
   if (reader.IsEmpty())
     return {std::string(file) + ":1: the file is empty. Restore it, or write [budgets] in it to set none."};
-  reader.MoveInto(config);
+  reader.MoveInto(config, file);
   return {};
 }
 

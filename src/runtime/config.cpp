@@ -5,7 +5,7 @@
 #include "pages/page_return.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/built_in.hpp"
-#include "strata/core/message.hpp"
+#include "runtime/unclaimed_budgets.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/frames.hpp"
 #include "strata/runtime/level.hpp"
@@ -15,6 +15,7 @@ namespace {
 
 using detail::AllocatorBase;
 using detail::Fault;
+using detail::PointOutUnclaimedBudgets;
 
 void Apply(const Config& config) {
   AllocatorBase& resident = detail::Access::Base(Resident());
@@ -28,6 +29,7 @@ void Apply(const Config& config) {
             .ReportForRetry(true)) {
     }
   }
+  for (const detail::BudgetPlace& each : config.budget_places) detail::SetBudgetPlace(each.name, each.place);
   detail::SetTotalBudget(config.total_budget);
   detail::SetHugePages(config.huge_pages);
   detail::SetCompactionPerFrame(config.compact_bytes_per_frame);
@@ -61,16 +63,6 @@ std::optional<std::size_t> SumOfNeeds(const Config& config) {
     fault.Say(" \"%s\" ", need.name.c_str()).SayBytes(need.bytes).Say(";");
   fault.Report();
   return std::nullopt;
-}
-
-void PointOutUnclaimedBudgets() noexcept {
-  detail::VisitNamedBudgets([](const detail::NamedBudget& entry) {
-    if (!entry.budget.has_value() || entry.claimed) return;
-    detail::PrintLine(
-        "strata: the budget \"%.*s\" names no allocator of this run. Check its spelling; an "
-        "allocator with a .buffer takes no budget.",
-        static_cast<int>(entry.name.size()), entry.name.data());
-  });
 }
 
 // Trims once the value that its function returns has been made.

@@ -140,7 +140,15 @@ Complaint ParseSize(std::string_view text, std::size_t& bytes) {
     return complain(" is ambiguous: a comma or a point may group thousands or begin a fraction. ") +
            "Write 1500 or 1.5, without groups; write three decimals as four, 1.1250.";
   }
-  const std::uint64_t unit = BytesIn(Trimmed(rest));
+  rest = Trimmed(rest);
+  const std::string_view group = rest.substr(rest.starts_with('_') || rest.starts_with('\'') ? 1 : 0);
+  if (group.find_first_of(kDigits) == 0)
+    return complain(" has its digits in groups. Write them together, as in 1024.");
+  const std::string_view word = rest.substr(0, rest.find_first_of(" \t,/()"));
+  const std::uint64_t unit = BytesIn(Trimmed(word));
+  if (unit != 0 && word != rest)
+    return complain(" has " + Excerpt(Trimmed(rest.substr(word.size()))) +
+                    " after the size. Remove that, or put # before it.");
   if (unit == 0) return complain(" has no known unit. Write one number, then B, KiB, MiB, GiB or TiB.");
   if (unit == 1 && fraction.find_first_not_of('0') != kNowhere)
     return complain(" is a fraction of a byte. Add a unit, such as GiB.");

@@ -8,7 +8,10 @@ set_source_files_properties(c_program.c c_setup.c PROPERTIES COMPILE_OPTIONS
 if(strata_can_replace_new)
   list(APPEND sources global_new_test.cpp)
   set_source_files_properties(global_new_test.cpp PROPERTIES COMPILE_OPTIONS $<${gnu_like}:-fsized-deallocation>)
-  if(NOT CMAKE_CXX_FLAGS MATCHES "-fwasm-exceptions")  # Emscripten refuses to turn them off again.
+  include(CheckIncludeFileCXX)
+  set(CMAKE_REQUIRED_FLAGS ${CMAKE_CXX20_STANDARD_COMPILE_OPTION})
+  check_include_file_cxx(memory_resource STRATA_HAS_PMR)
+  if(STRATA_HAS_PMR AND NOT CMAKE_CXX_FLAGS MATCHES "-fwasm-exceptions")  # Emscripten refuses to turn them off again.
     strata_add_test(adapters_no_exceptions OWN_MAIN SOURCES no_exceptions.cpp)
   endif()
   set_source_files_properties(no_exceptions.cpp PROPERTIES COMPILE_OPTIONS

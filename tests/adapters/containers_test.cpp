@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#if __has_include(<memory_resource>)  // libc++ has it from 16 on.
 #include "strata/adapters/pmr.hpp"
+#endif
 #include "strata/adapters/stl.hpp"
 #include "strata/strata.hpp"
 
@@ -91,6 +93,7 @@ TEST_F(TwoAllocators, MovingWithinOneAllocatorKeepsTheBlock) {
   EXPECT_TRUE(StlAllocator<int>(a_) != StlAllocator<int>(b_));
 }
 
+#if __has_include(<memory_resource>)
 TEST_F(TwoAllocators, PmrContainersReturnEachBlockToItsOwner) {
   strata::MemoryResource a(a_);
   strata::MemoryResource b(b_);
@@ -110,6 +113,14 @@ TEST_F(TwoAllocators, PmrContainersReturnEachBlockToItsOwner) {
   also_in_a.swap(in_a);
   EXPECT_EQ(also_in_a.size(), 2U);
 }
+
+TEST(Containers, PmrNeverFollowsTheLevel) {
+  strata::Level level;
+  const strata::Scope scope(level);
+  strata::MemoryResource resource;
+  EXPECT_TRUE(strata::Resident().Owns(std::pmr::string(100, 'x', &resource).data()));
+}
+#endif
 
 TEST_F(TwoAllocators, ANamedClassRebindsForNodesAndSharedPointers) {
   std::map<int, int, std::less<>, StlAllocator<std::pair<const int, int>, Heap>> map(a_);
@@ -154,11 +165,9 @@ TEST(Containers, NeverFollowTheLevel) {
   Vector kept(10, 1);
   Tree tree;
   tree.children.resize(2);
-  strata::MemoryResource resource;
-  const std::pmr::string text(100, 'x', &resource);
   kept = Vector(1000, 2, level);
   strata::EndLevel();
-  for (const void* p : std::initializer_list<const void*>{kept.data(), tree.children.data(), text.data()})
+  for (const void* p : std::initializer_list<const void*>{kept.data(), tree.children.data()})
     EXPECT_TRUE(strata::Resident().Owns(p));
   EXPECT_EQ(kept, Vector(1000, 2));
 }

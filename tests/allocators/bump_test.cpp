@@ -132,6 +132,28 @@ TEST(NewScoped, RunsNoDestructorAfterAThrowAndCostsNothingWithoutOne) {
   Probe::on_construct = Probe::on_destroy = nullptr;
 }
 
+TEST(Stack, TakesBackWhatAConstructorThrewInUnlessABlockCameAfter) {
+  StackAllocator stack;
+  int* before = stack.New<int>(7);
+  static_cast<void>(stack.New<int>());
+  const std::size_t used = stack.GetStats().used;
+  int* after = nullptr;
+  bool allocates = false;
+  Probe::on_construct = [&](Probe& /*probe*/) {
+    if (allocates) after = stack.New<int>(8);
+    throw std::runtime_error("no");
+  };
+  EXPECT_THROW(static_cast<void>(stack.NewArray<Probe>(1'000'000 / sizeof(Probe))), std::runtime_error);
+  EXPECT_THROW(static_cast<void>(stack.NewScoped<Probe>()), std::runtime_error);
+  EXPECT_LT(stack.GetStats().used, used + sizeof(Probe) + 64);
+  allocates = true;
+  EXPECT_THROW(static_cast<void>(stack.NewArray<Probe>(100)), std::runtime_error);
+  Probe::on_construct = nullptr;
+  static_cast<void>(stack.NewArray<Probe>(200));
+  EXPECT_EQ(*before + *after, 15);
+  EXPECT_TRUE(stack.Validate());
+}
+
 TEST(DoubleFrame, ABlockSurvivesExactlyOneSwap) {
   std::string deaths;
   strata::DoubleFrameAllocator frames;

@@ -146,7 +146,8 @@ TEST_P(Every, AThrowingElementUndoesTheEarlierOnesInReverse) {
   EXPECT_THROW(static_cast<void>(a.NewArray(6)), std::runtime_error);
   EXPECT_THROW(static_cast<void>(a.New()), std::runtime_error);
   EXPECT_EQ(destroyed, (std::vector{2, 1, 0}));
-  EXPECT_TRUE(TheKind().bump || a.ref.GetStats().used == 0);
+  // A frame allocator keeps the bytes until its frame ends.
+  EXPECT_EQ(a.ref.GetStats().used == 0, !TheKind().bump || a.stack != nullptr);
 }
 
 TEST_P(Every, ConstructorsAndDestructorsMayUseTheSameAllocator) {

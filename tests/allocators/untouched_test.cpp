@@ -2,6 +2,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
+#include <set>
+
 #include "allocators/conformance.hpp"
 #include "strata/allocators/fixed_heap.hpp"
 
@@ -38,6 +41,55 @@ TEST_P(Growing, ReadsOnlyTheOldLength) {
     entry.block = {a.Realloc(entry.block.pointer, 2 * kMiB, 16)};
     Shadow::Check(entry);
   }
+}
+
+// A bucket's block or a run of pages may end where a page does. Then one byte too many faults.
+TEST_P(Growing, ReadsNoByteAfterABlockThatEndsWithItsPage) {
+  using strata::detail::kRedZone;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  for (const std::size_t gross : {kKiB, 512 * kKiB}) {
+    Subject& a = Make(8 * kMiB);
+    const std::size_t count = Fill(gross - 2 * kRedZone, 16, gross == kKiB ? 1000 : 4);
+    std::set<std::uintptr_t> starts;
+    for (std::size_t i = 0; i != count; ++i) starts.insert(shadow_[i].block.Address() - kRedZone);
+    const auto is_followed = [&](std::size_t i) {
+      const std::uintptr_t end = shadow_[i].block.Address() - kRedZone + gross;
+      std::size_t held = 0;
+      while (held < page && starts.contains(end + held)) held += gross;
+      return end % page == 0 && held >= page;
+    };
+    std::size_t index = 0;
+    while (index != count && !is_followed(index)) ++index;
+    // Elsewhere a header follows each block, and the next test applies.
+    ASSERT_TRUE(index != count || TheKind().name != "Heap" || page > 16 * kKiB) << gross;
+    if (index == count) continue;
+    Shadow::Entry entry = shadow_.Take(index);
+    const Unreadable after(entry.block.Address() - kRedZone + gross, page);
+    entry.block = {a.Realloc(entry.block.pointer, 2 * gross + kKiB, 16)};
+    Shadow::Check(entry);
+  }
+}
+
+// What follows the old block is a header or a red zone, which cannot be closed. So look at where it would
+// land.
+TEST_P(Growing, CopiesNoByteBeyondTheOldLength) {
+  const WithQuarantine quarantine(0);
+  constexpr std::size_t kOld = 3000;
+  constexpr std::size_t kNew = 20'000;
+  Subject& a = Make();
+  ASSERT_EQ(Fill(kOld, 16, 2), 2U);
+  const Block used = a.Alloc(kNew, 16);
+  const auto fresh = strata::kDebug          ? *static_cast<unsigned char*>(used.pointer)
+                     : TheKind().fixed_range ? 0
+                                             : 0x5A;
+  std::memset(used.pointer, fresh, kNew);
+  ASSERT_EQ(Fill(kOld, 16, 1), 1U);
+  a.Free(used);
+  void* old = shadow_.Take(0).block.pointer;
+  const std::size_t length = a.UsableSize(old);
+  const auto* moved = static_cast<unsigned char*>(a.Realloc(old, kNew, 16));
+  ASSERT_EQ(moved, used.pointer);
+  EXPECT_EQ(moved[length], fresh);
 }
 
 TEST_P(Coalescing, ASmallFreeDoesNotVisitAHugeFreeNeighbour) {

@@ -12,4 +12,6 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT CMAKE_CROSSCOMPILING)
     set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "error: no matching" LABELS outside
       ENVIRONMENT LC_ALL=C)
   endforeach()
+  set_tests_properties(core_rejects_braces PROPERTIES PASS_REGULAR_EXPRESSION "error: [^\n]*deleted[^\n]*BracesNeedATypeName"
+    FAIL_REGULAR_EXPRESSION "candidate")
 endif()

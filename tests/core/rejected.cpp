@@ -14,7 +14,7 @@ void Use(strata::HandleArena& arena) {
 #if defined(REJECT_SITE)
   strata::Delete(strata::New<Point>(1, strata::Here()));
 #elif defined(REJECT_BRACES)
-  strata::Delete(strata::New<Point>(1, {}));
+  strata::Delete(strata::New<Point>(1, {2}));
 #elif defined(REJECT_IMMOVABLE)
   strata::Delete(arena.New<std::pair<std::mutex, std::string> >());
 #elif defined(REJECT_VOID)

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import LAUNCHER, PROGRAMS, SUBJECT, SUBJECT_WORDS, Case, leaks_in, place
 
 THE_ONE = {place("The one"): 777}
+HABITS = str(PROGRAMS / "malloc_habits")
 
 
 class Refusals(Case):
@@ -132,6 +133,34 @@ class Scripts(Case):
         script = self.script(f"#!/bin/bash\nls / | sort >/dev/null\n(echo)\n{SUBJECT_WORDS} keep\nsort /dev/null\n")
         run = self.launch("--debug", "--leak-status", "9", script)
         self.assertEqual((run.returncode, run.stderr), (0, ""))
+
+    def test_a_game_that_crashes_after_another_program_is_named(self):
+        script = self.script(f"#!/bin/sh\n{HABITS} none\n{SUBJECT_WORDS} _exit\ntrue\n")
+        said = self.launch("--debug", "--report", "r.json", script).stderr
+        self.assertRegex(said, "malloc_subject ended by .*\n.*the findings are those of .*malloc_habits")
+
+
+class Habits(Case):
+    def test_a_correct_program_runs_as_it_would_alone(self):
+        for habit in ("epoll", "fibers", "switch", "last-thread", "tell-parent"):
+            run = self.launch("--debug", "--report", "r.json", "--report-signal", "USR1", HABITS, habit)
+            self.assertEqual((run.returncode, run.stderr, self.leaked_in_report()), (0, "", set()), habit)
+            (self.folder / "r.json").unlink()
+        self.assertEqual(self.launch("--profile", HABITS, "switch").returncode, 0)
+
+    def test_exit_in_the_middle_of_malloc(self):
+        for option in ("--debug", "--profile"):
+            run = self.launch(option, HABITS, "exit-in-handler")
+            self.assertEqual(run.returncode, 0)
+            self.assertIn("called exit in the middle of malloc", run.stderr)
+
+    def test_exit_is_known_though_the_program_takes_its_address(self):
+        self.assertEqual(leaks_in(self.launch("--debug", HABITS, "lose").stderr), {place("One of many"): 640})
+
+    @unittest.skipUnless((PROGRAMS / "libmalloc_renderer.so").exists(), "SDL is not installed")
+    def test_frames_that_a_plugin_shows(self):
+        run = self.launch("--profile", "--report", "r.json", HABITS, "present", str(PROGRAMS / "libmalloc_renderer.so"))
+        self.assertEqual((run.returncode, self.report()["profile"]["frames"]), (0, 7), run.stderr)
 
 
 if __name__ == "__main__":

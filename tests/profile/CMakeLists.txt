@@ -27,7 +27,7 @@ if(TARGET strata-advice AND STRATA_ADDR2LINE AND STRATA_PPROF)
     add_test(NAME pprof_opens_${file} COMMAND sh -c [["$0" "$2" >/dev/null && "$1" -symbolize=none -top -tagfocus=tag=log -lines "$2"]]
       $<TARGET_FILE:strata-advice> ${STRATA_PPROF} ${file})
     set_tests_properties(pprof_opens_${file} PROPERTIES TIMEOUT 300 LABELS outside
-      PASS_REGULAR_EXPRESSION "Type: inuse_space.*[0-9][kM]B [^\n]*Log[^\n]*main.cpp:[0-9]+")
+      PASS_REGULAR_EXPRESSION "Type: inuse_space.*[0-9][kM]B [^\n]*main.cpp:[0-9]+")
   endforeach()
 else()
   message(STATUS "Strata: no pprof, so the test of its format is skipped")

@@ -2,7 +2,9 @@
 #include <deque>
 #include <map>
 #include <random>
+#include <thread>
 
+#include "debug/profile/summary.hpp"
 #include "profile/profiled.hpp"
 #include "strata/adapters/stl.hpp"
 
@@ -120,6 +122,34 @@ TEST_F(Advised, ABlockThatIsStillLiveRefutesIt) {
                std::exchange(first, false) ? Keep("first", p) : Free(p);
              });
            }}});
+}
+
+TEST_F(Advised, ABlockThatAnotherThreadFreesIsMentioned) {
+#if defined(__wasm__)
+  if (!kDebug) GTEST_SKIP() << "there are no call stacks";
+#endif
+  ASSERT_TRUE(StartProfile({1}));
+  for (int frame = 0; frame != 30; ++frame) {
+    const ProfileTag tag("job");
+    std::thread([job = Alloc(1000)] { Free(job); }).join();
+    EndFrame();
+  }
+  EXPECT_NE(Profile()["sites"].With("tag", "job")["advice"]["text"].text.find("Other threads"),
+            std::string::npos);
+}
+
+TEST(Advice, NoLifetimeIsAdvisedOnceALineWasCutFromAStack) {
+  for (const bool cut : {false, true}) {
+    detail::ProfileSummary summary;
+    summary.cut_stacks = cut;
+    summary.frames_ended = 100;
+    summary.sites.resize(2);
+    summary.sites[0].place = "a.cpp:1";
+    summary.sites[0].evidence.samples = 100;
+    summary.sites[0].evidence.frame.frames = 100;
+    detail::Advise(summary);
+    EXPECT_EQ(summary.sites[0].advice.kind == nullptr, cut);
+  }
 }
 
 TEST_F(Advised, LevelOnlyWhereEveryBlockEndsWithIt) {

@@ -1,5 +1,6 @@
 // Starting and stopping, and what a profile may cost.
 #include "debug/profile/summary.hpp"
+#include "debug/unreported.hpp"
 #include "profile/profiled.hpp"
 #include "strata/adapters/detail/panel.hpp"
 #include "strata/strata.h"
@@ -43,6 +44,17 @@ TEST_F(Limits, ARefusedStartChangesNothingAndFiguresStayUntilTheNext) {
     shown = {tag.name, tag.live, tag.at_peak};
   }));
   EXPECT_EQ(shown, (std::vector<std::string>{"second", "0 bytes", "8 MiB"}));
+}
+
+TEST_F(Limits, AReportsOwnBlocksAreChargedToNobody) {
+  ASSERT_TRUE(StartProfile({64 * kKiB}));
+  for (int frame = 0; frame != 20'000; ++frame) {
+    const ProfileTag tag("game");
+    Free(Alloc(1000));
+    const detail::Unreported unreported;
+    Free(Alloc(8000));
+  }
+  EXPECT_NEAR(static_cast<double>(Profile()["tags"].With("name", "game")["total_bytes"].number), 20e6, 5e6);
 }
 
 TEST_F(Limits, NamesStayText) {
@@ -98,6 +110,9 @@ TEST_F(Limits, EndlessStacksAndNamesAreSummed) {
   EXPECT_STREQ(groups->tags[0].name, "(others)");
   EXPECT_EQ(groups->allocators[0].figures.total_bytes, (kCalls + 5000) * 100);
   EXPECT_EQ(groups->dropped, 0U);
+#if !defined(__wasm__)
+  EXPECT_TRUE(groups->cut_stacks);
+#endif
 }
 
 }  // namespace

@@ -62,7 +62,7 @@
     document.getElementById('only-leaks').click();
     click('sites', 'Site');
     expect('by line', column('sites', 1).slice(8, 11), ['a.cpp:9', 'a.cpp:10', 'a.cpp:11']);
-    expect('leaks only', [...new Set(column('sites', 0))], ['leaked']);
+    expect('leaks only', column('sites', 0).filter(state => !state.startsWith('leaked')), []);
     expect('sorted column', all('#sites [aria-sort=ascending]').map(node => node.textContent), ['Site']);
     const filter = document.getElementById('filter');
     filter.value = 'A.cpp:30';

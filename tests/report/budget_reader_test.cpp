@@ -68,9 +68,15 @@ TEST(BudgetSizes, AmbiguousOnesAreRefused) {
 }
 
 TEST(BudgetSizes, TyposAreRefused) {
-  for (const char* size :
-       {"64 MBs", "64 XB", "6O MB", "64 MB 32 KB", "1 000 MB", "1e6", "0x10000", "64 %", "2*32 MB"})
+  for (const char* size : {"64 MBs", "64 XB", "6O MB", "1e6", "0x10000", "64 %", "2*32 MB"})
     ExpectRefused("a = "s + size, "no known unit");
+  for (const char* size : {"1 024 KiB", "1_024 KiB", "1'024 KiB",
+                           "1\xC2\xA0"
+                           "024 KiB"})
+    ExpectRefused("a = "s + size, "digits in groups");
+  for (const char* line : {"a = 64 MB 32 KB", "a: 64 MiB, b: 32 MiB", "a: 64 MiB (was: 32 MiB)",
+                           "a = 64 MiB /* open", "a: 64 MiB /* x */ b = 1M", "/* a = 64 MiB */"})
+    ExpectRefused(line, "after the size");
   for (const char* size : {"-1", "-64 MB", "MB", "lots", ".", "= 64 MB", "nan"})
     ExpectRefused("a = "s + size, "not a size");
 }
@@ -116,6 +122,17 @@ TEST(BudgetLines, FaultsAreNamed) {
   EXPECT_TRUE(Contains(Parsed("total = 1 GB\nTotal = 2 GB"), "already set on line 1"));
   EXPECT_TRUE(Contains(Parsed("[strata]\nversion = 2\nnew = yes"),
                        "b.ini:2: this Strata reads version 1, not \"2\""));
+}
+
+TEST(BudgetLines, WhatFollowsAValueIsNoPartOfTheName) {
+  for (const char* line :
+       {"audio: 64 MiB# was = 32 MiB", "audio: 64 MiB; was: 32 MiB", "audio:64M// was: 32M",
+        "audio: '64 MiB'# was = 32 MiB", "audio: 64 MiB /* was = 32 MiB */", "audio = 64 MiB,",
+        "audio = 64 MiB /* x */", "\"audio\": \"64 MiB\", // x", "audio = 64 MiB, /* x */"}) {
+    EXPECT_EQ(Parsed("[budgets]\n"s + line), "0|audio=67108864") << line;
+  }
+  EXPECT_EQ(Parsed("[budgets]\npool#2: 1M# was = 2M\ntex:64k = 1M\nmap:0#2 = 1M\nmap:1,2: 1M"),
+            "0|pool#2=1048576|tex:64k=1048576|map:0#2=1048576|map:1,2=1048576");
 }
 
 TEST(BudgetLines, BareNamesKeepTheirPunctuation) {

@@ -232,6 +232,20 @@ TEST_F(Budgets, ResidentNeedsAreCommittedAtOnceOrRefusedWhole) {
   }
 }
 
+TEST_F(Budgets, AMisspeltNameIsShownWithItsLineAndTheNearestName) {
+  Config config;
+  ASSERT_TRUE(Succeeds(config.LoadBudgets(Write("a.ini", "[budgets]\nForrest = 1M\nmusik = 1M"))));
+  ASSERT_TRUE(Succeeds(config.LoadBudgets(Write("b.ini", "[budgets]\n\n\nmusik = 2M"))));
+  Initialize(config);
+  BeginLevel("forest");
+  EndLevel();
+  const Heap music({.name = "music"});
+  const std::string said = ShutdownSays();
+  const std::string middle = "\" names no allocator of this run. The nearest name in use is \"";
+  EXPECT_TRUE(Contains(said, "a.ini:2: strata: the budget \"Forrest" + middle + "forest\""));
+  EXPECT_TRUE(Contains(said, "b.ini:4: strata: the budget \"musik" + middle + "music\""));
+}
+
 TEST_F(Budgets, OneThatNamesNoAllocatorIsPointedOutOnce) {
   Initialize({.budgets = {{"adio", kMiB},
                           {"Ended Level", kMiB},

@@ -36,6 +36,7 @@ class StackEngine final : public Engine {
 
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] bool TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
   [[nodiscard]] bool Validate() noexcept override;

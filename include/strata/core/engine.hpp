@@ -65,6 +65,8 @@ class Engine : Immovable {
   /// The start of the live block that `p` points into. Where `Free` does nothing, or there is no such block,
   /// it may be any address.
   [[nodiscard]] virtual void* BlockAround(void* p) noexcept;
+  /// Stacks: releases the user's block `p` if it is the newest.
+  [[nodiscard]] virtual bool TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept;
   /// True for a block that must be freed through its handle.
   [[nodiscard]] virtual bool HasHandle(const void* p) noexcept;
   virtual void Trim(Tidy tidy) noexcept;

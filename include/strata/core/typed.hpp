@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <new>
 #include <span>
 #include <type_traits>
@@ -73,10 +74,19 @@ T* ConstructArrayAt(void* memory, std::size_t count) {
   return first;
 }
 
+/// A stack, which frees nothing, takes back a block whose constructor has thrown, if none came after it. A
+/// null `allocator` is "whichever owns it".
+[[nodiscard]] bool TakeBackLast(AllocatorBase* allocator, void* p, std::size_t size, std::size_t align);
+
+template <Storable T, Source S>
+void Abandon(S source, void* memory, std::size_t count, Site site) {
+  if (!TakeBackLast(source.Checker(), memory, count * sizeof(T), alignof(T))) source.Give(memory, site);
+}
+
 template <Storable T, Source S, class... Args>
 [[nodiscard]] STRATA_DETAIL_INLINE T* NewIn(S source, Origin origin, Args&&... args) {
   void* memory = source.Take(sizeof(T), alignof(T), origin);
-  Undo undo([&] { source.Give(memory, origin.site); });
+  Undo undo([&] { Abandon<T>(source, memory, 1, origin.site); });
   T* object = ConstructAt<T>(memory, std::forward<Args>(args)...);
   undo.Cancel();
   return object;
@@ -85,7 +95,7 @@ template <Storable T, Source S, class... Args>
 template <Storable T, Source S>
 [[nodiscard]] std::span<T> NewArrayIn(S source, std::size_t count, Site site) {
   void* memory = source.Take(Product(count, sizeof(T)), alignof(T), OriginOf<T>(site));
-  Undo undo([&] { source.Give(memory, site); });
+  Undo undo([&] { Abandon<T>(source, memory, count, site); });
   T* first = ConstructArrayAt<T>(memory, count);
   undo.Cancel();
   return {first, count};
@@ -130,6 +140,15 @@ void DeleteArrayIn(S source, std::span<T> array, Site site) {
   source.Give(Untyped(array.data()), site);
 }
 
+/// Only a call with a braced argument comes to the overload that takes these, and it fails in a few lines
+/// that show this name. With no overload at all, a compiler would list every other.
+struct BracesNeedATypeName {
+  template <class A>
+  BracesNeedATypeName(A&& /*plain*/) noexcept;  // NOLINT(bugprone-forwarding-reference-overload)
+  BracesNeedATypeName() = delete;
+  BracesNeedATypeName(std::initializer_list<BracesNeedATypeName> /*braces*/) = delete;
+};
+
 }  // namespace detail
 STRATA_DETAIL_END
 
@@ -150,6 +169,7 @@ STRATA_DETAIL_END
 #define STRATA_DETAIL_TYPE(i) , class A##i
 #define STRATA_DETAIL_PARAMETER(i) A##i&& a##i,
 #define STRATA_DETAIL_ARGUMENT(i) , std::forward<A##i>(a##i)
+#define STRATA_DETAIL_BRACED(i) , ::strata::detail::BracesNeedATypeName = i
 #define STRATA_DETAIL_OVERLOAD(Each, Head, Result, Name, Make)                                     \
   template <Head Each(STRATA_DETAIL_TYPE)>                                                         \
   [[nodiscard]] Result Name(Each(STRATA_DETAIL_PARAMETER)                                          \
@@ -166,6 +186,8 @@ STRATA_DETAIL_END
   STRATA_DETAIL_OVERLOAD(STRATA_DETAIL_EACH_6, Head, Result, Name, Make) \
   STRATA_DETAIL_OVERLOAD(STRATA_DETAIL_EACH_7, Head, Result, Name, Make) \
   STRATA_DETAIL_OVERLOAD(STRATA_DETAIL_EACH_8, Head, Result, Name, Make) \
+  template <Head>                                                        \
+  Result Name(::strata::detail::BracesNeedATypeName STRATA_DETAIL_EACH_7(STRATA_DETAIL_BRACED)); \
   template <Head, class... Args>                                         \
     requires(sizeof...(Args) > 8)                                        \
   [[nodiscard]] Result Name(Args&&... args) {                            \

@@ -16,7 +16,12 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 inline constexpr std::size_t kCompactionPerFrame = std::size_t{256} * 1024;
-}
+
+struct BudgetPlace {
+  std::string name;
+  std::string place;  ///< "file:line"
+};
+}  // namespace detail
 
 struct NamedSize {
   std::string name;
@@ -37,6 +42,8 @@ struct Config {
   std::span<std::byte> memory{};
   /// It applies to memory that is taken from now on.
   HugePages huge_pages = HugePages::kAuto;
+  /// `LoadBudgets` notes here where it read each budget, for the warning about a misspelt name.
+  std::vector<detail::BudgetPlace> budget_places{};
 
   /// Reads a budget file, at a UTF-8 path, into `total_budget` and `budgets`; what the file does not mention
   /// stays. A failure changes nothing, and a fault in the text is named as "file:line: ...".

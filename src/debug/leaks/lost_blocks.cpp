@@ -74,17 +74,17 @@ class Marker : Immovable {
     }
   }
 
-  [[nodiscard]] explicit operator bool() const noexcept { return nodes_ && unread_ && stack_pointers_; }
+  [[nodiscard]] explicit operator bool() const noexcept { return nodes_ && unread_ && places_; }
 
-  void AddThread(std::uintptr_t stack_pointer, std::span<const std::uintptr_t> registers) noexcept {
-    if (stack_pointer != 0 && threads_ != stack_pointers_.Size()) stack_pointers_[threads_++] = stack_pointer;
-    Mark(stack_pointer);
+  void AddThread(os::ThreadPlace place, std::span<const std::uintptr_t> registers) noexcept {
+    if (place.stack_pointer != 0 && threads_ != places_.Size()) places_[threads_++] = place;
+    Mark(place.stack_pointer);
     for (const std::uintptr_t word : registers) Mark(word);
   }
 
   // A thread that was stopped inside `Alloc` may know its new block only by the start of the red zone.
-  void AddStoppedThread(std::uintptr_t stack_pointer, std::span<const std::uintptr_t> registers) noexcept {
-    AddThread(stack_pointer != 0 ? stack_pointer - kStackRedZone : 0, registers);
+  void AddStoppedThread(os::ThreadPlace place, std::span<const std::uintptr_t> registers) noexcept {
+    AddThread({Excess(place.stack_pointer, kStackRedZone), place.own_data}, registers);
     for (const std::uintptr_t word : registers) Mark(word + kRedZone);
   }
 
@@ -141,10 +141,13 @@ class Marker : Immovable {
 
   // What lies below a stack pointer, or on an exited thread's stack, was left by calls that have returned.
   [[nodiscard]] std::uintptr_t LiveStart(const os::Mapping& mapping) const noexcept {
-    if (!mapping.may_be_stack) return mapping.begin;
+    if (!mapping.is_first_stack && !mapping.is_guarded) return mapping.begin;
     std::uintptr_t start = UINTPTR_MAX;
-    for (const std::uintptr_t each : std::span(stack_pointers_.begin(), threads_)) {
-      if (each >= mapping.begin && each < mapping.end) start = Min(start, each);
+    for (const auto [at, own_data] : std::span(places_.begin(), threads_)) {
+      if (at < mapping.begin || at >= mapping.end) continue;
+      // A fiber's stack may have those of suspended fibers below it.
+      const bool own = mapping.is_first_stack || (own_data > at && own_data < mapping.end);
+      start = Min(start, own ? at : mapping.begin);
     }
     if (start != UINTPTR_MAX) return start;
     std::uintptr_t seal_at = 0;
@@ -162,7 +165,7 @@ class Marker : Immovable {
   Scratch<std::uint32_t> unread_;
   std::size_t unread_count_ = 0;
   // The stacks of any further threads are read whole.
-  Scratch<std::uintptr_t> stack_pointers_{1024};
+  Scratch<os::ThreadPlace> places_{1024};
   std::size_t threads_ = 0;
 };
 
@@ -182,11 +185,11 @@ Outcome Search(const os::CallerState& caller, bool last_try) noexcept {
   if (in_motion && !last_try) return Outcome::kBlockInMotion;
   Marker marker(ledgers, blocks < UINT32_MAX ? blocks : SIZE_MAX);
   if (!marker) return Outcome::kFailed;
-  marker.AddThread(caller.stack_pointer, caller.registers);
+  marker.AddThread({caller.stack_pointer, os::ThreadId()}, caller.registers);
   bool listed = false;
   const auto finish = [&] { listed = marker.Finish(); };
-  const auto add = [&marker](std::uintptr_t at, std::span<const std::uintptr_t> registers) {
-    marker.AddStoppedThread(at, registers);
+  const auto add = [&marker](os::ThreadPlace place, std::span<const std::uintptr_t> registers) {
+    marker.AddStoppedThread(place, registers);
   };
   const bool stopped = g_tracks_malloc.Get() && !IsUnderChecker() && os::WithOtherThreadsStopped(add, finish);
   if (!stopped) finish();

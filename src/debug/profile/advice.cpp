@@ -70,7 +70,7 @@ class Adviser {
                         Bytes(Total() / (sampled_ ? frames_ : evidence_.frame.frames)) + " of frame memory.";
     if (evidence_.resized) words += " Frame() has no Realloc, so ask for the whole size at once.";
     if (evidence_.frame.off_thread)
-      words += " Other threads make some, and must be done with them before each EndFrame.";
+      words += " Other threads make or free some, and must be done with them before each EndFrame.";
     return Say("frame", Total(), words, "outlive its frame");
   }
 
@@ -154,8 +154,11 @@ class Adviser {
 
 void Advise(ProfileSummary& summary) {
   std::map<std::string_view, std::vector<ProfileSummary::Site*>> lines;
+  // A sample that was dropped, or whose line was cut from its stack, may have been the one that contradicts.
+  bool saw_all = summary.dropped == 0;
   for (ProfileSummary::Site& site : summary.sites) {
     if (!site.place.empty()) lines[site.place].push_back(&site);
+    if (site.place.empty() && summary.cut_stacks) saw_all = false;
   }
   for (const auto& [place, sites] : lines) {
     ProfileSummary::Site all = *sites[0];
@@ -163,9 +166,7 @@ void Advise(ProfileSummary& summary) {
       all.figures.Add(site->figures);
       all.evidence.Add(site->evidence);
     }
-    // A sample that was dropped may have been the one that contradicts.
-    const Advice advice =
-        summary.dropped == 0 ? Adviser(summary, all).Any() : Adviser(summary, all).Harmless();
+    const Advice advice = saw_all ? Adviser(summary, all).Any() : Adviser(summary, all).Harmless();
     for (ProfileSummary::Site* site : sites) {
       site->advice =
           advice.kind != nullptr || sites.size() == 1 ? advice : Adviser(summary, *site).Harmless();

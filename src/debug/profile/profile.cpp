@@ -41,6 +41,7 @@ ProfileSite* Profile::SiteOf(SiteKey key) noexcept {
   for (std::size_t step = 0;; ++step) {
     const bool last = step == std::size(kDepths);
     key.stack = key.stack.first(last ? 0 : Min(key.stack.size(), kDepths[step].second));
+    cut_stacks = cut_stacks || step != 0;
     if (last) key = {.tag = kOtherNames, .allocator = kOtherNames};
     ProfileSite*& chain = site_chains_[HashOf(key) % std::size(site_chains_)];
     for (ProfileSite* site = chain; site != nullptr; site = site->same_chain) {

@@ -83,6 +83,7 @@ class Profile : Immovable {
   const std::size_t sample_bytes;  ///< 0 where every block is counted.
   std::uint64_t frames = 0;        ///< As of when the lock was taken.
   std::uint64_t dropped = 0;       ///< Samples for which there was no memory.
+  bool cut_stacks = false;         ///< There were too many sites to keep every stack whole.
   ProfileObserver observer;
   LevelLog levels;
   ProfileMemory memory;

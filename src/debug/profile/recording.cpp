@@ -20,9 +20,10 @@ constexpr std::size_t kSamplesPerHold = 256;
 // No system call is made under it, unless the observer makes one.
 constinit SpinLock g_profile_lock{LockRank::kProfile};
 constinit Profile* g_profile = nullptr;
-constinit bool g_starting = false;
 constinit ProfileObserver g_observer;
 
+// Until every inline path is closed, a sample's free could pass unseen.
+constinit std::atomic<bool> g_starting{false};
 // These are read without the lock. The first two are stored before `g_profiling` is.
 constinit std::atomic<std::size_t> g_sample_bytes{0};
 constinit std::atomic<std::uint32_t> g_run{0};
@@ -45,9 +46,13 @@ class [[nodiscard]] Inside : Immovable {
     if (outermost_ && thread_ != nullptr) thread_->sampler.inside = false;
   }
   [[nodiscard]] bool IsOutermost() const noexcept { return outermost_; }
-  /// Null where this thread takes no samples now.
+  /// Null where this thread takes no samples now. Its count then starts afresh, or else the next block that
+  /// is seen would be drawn for the bytes that were not.
   [[nodiscard]] ThreadState* Sampling() const noexcept {
-    return outermost_ && thread_ != nullptr && thread_->unreported == 0 ? thread_ : nullptr;
+    if (thread_ == nullptr) return nullptr;
+    if (outermost_ && thread_->unreported == 0 && !g_starting.load()) return thread_;
+    thread_->sampler.bytes_left.Set(0);
+    return nullptr;
   }
 
  private:
@@ -101,6 +106,11 @@ double Draw(Sampler& sampler, std::size_t size) noexcept {
   return -1 / std::expm1(-static_cast<double>(Max(size, 1)) / static_cast<double>(mean));
 }
 
+void NoteThread(ProfileSite& site) noexcept {
+  if (g_frame_thread.Get() != 0 && g_frame_thread.Get() != os::ThreadId())
+    site.evidence.frame.off_thread = true;
+}
+
 // It is made outside the lock, since unwinding is slow and may take memory.
 class Caller : Immovable {
  public:
@@ -119,8 +129,7 @@ class Caller : Immovable {
     if (allocator.sampled.name == nullptr) allocator.sampled.name = key_.allocator;
     ProfileSite* site = profile.SiteOf(key_);
     profile.dropped += site == nullptr ? 1 : 0;
-    if (site != nullptr && g_frame_thread.Get() != 0 && g_frame_thread.Get() != os::ThreadId())
-      site->evidence.frame.off_thread = true;
+    if (site != nullptr) NoteThread(*site);
     return site;
   }
 
@@ -200,6 +209,20 @@ void CountEarlierBlocks() noexcept {
   });
 }
 
+void PrepareRun(Profile& next) noexcept {
+  for (auto& count : std::span(profile::g_filter).first(g_run.load() != 0 ? std::size(profile::g_filter) : 0))
+    count.Set(0);
+  if (UnloadsAreWatched()) NoteCodeUnloaded();
+  g_earlier_bytes = 0;
+  if constexpr (!kDebug) RestartTimeline();
+  if constexpr (!kDebug) CountEarlierBlocks();
+  VisitAllocators([&next](const AllocatorBase& allocator) {
+    if (!IsPassingLevel(allocator)) return;
+    if constexpr (!kDebug) MarkLevelBegin(allocator);
+    next.levels.Begin(allocator.id, 0);
+  });
+}
+
 }  // namespace
 
 namespace profile {
@@ -235,7 +258,10 @@ void EndSample(AllocatorBase& allocator, void* p) {
   WithRunning(Inside(), [&](Profile& profile) {
     if (grew && profile.run == sampler.run)
       NoteGrowth(*grown, old_size, sampler.newest_size, profile.sample_bytes);
-    if (Sample* sample = profile.Find(allocator, p)) profile.EndLife(profile.Remove(*sample));
+    Sample* sample = profile.Find(allocator, p);
+    if (sample == nullptr) return;
+    NoteThread(*sample->life.site);
+    profile.EndLife(profile.Remove(*sample));
   });
 }
 
@@ -364,7 +390,7 @@ bool StartProfile(ProfileOptions options) noexcept {
   WatchForks();
   {
     const Hold hold(g_profile_lock);
-    if (options.sample_bytes == 0 || g_profiling.Get() || std::exchange(g_starting, true)) return false;
+    if (options.sample_bytes == 0 || g_profiling.Get() || g_starting.exchange(true)) return false;
   }
   auto* next = NewBookkeeping<Profile>(g_run.load() + 1, kDebug ? 0 : options.sample_bytes);
   for (void* page = nullptr; next != nullptr && next->memory.IsLow(); next->memory.AddPage(page)) {
@@ -372,24 +398,13 @@ bool StartProfile(ProfileOptions options) noexcept {
     DeleteBookkeeping(std::exchange(next, nullptr));
     break;
   }
-  if (next != nullptr) {
-    for (auto& count :
-         std::span(profile::g_filter).first(g_run.load() != 0 ? std::size(profile::g_filter) : 0))
-      count.Set(0);
-    if (UnloadsAreWatched()) NoteCodeUnloaded();
-    g_earlier_bytes = 0;
-    if constexpr (!kDebug) RestartTimeline();
-    if constexpr (!kDebug) CountEarlierBlocks();
-    VisitAllocators([next](const AllocatorBase& allocator) {
-      if (!IsPassingLevel(allocator)) return;
-      if constexpr (!kDebug) MarkLevelBegin(allocator);
-      next->levels.Begin(allocator.id, 0);
-    });
+  if (next == nullptr) {
+    g_starting = false;
+    return false;
   }
+  PrepareRun(*next);
   {
     const Hold hold(g_profile_lock);
-    g_starting = false;
-    if (next == nullptr) return false;
     next->observer = g_observer;
     g_sample_bytes = next->sample_bytes;
     g_run = next->run;
@@ -399,6 +414,7 @@ bool StartProfile(ProfileOptions options) noexcept {
     g_profiling.Set(true);
   }
   TellEverybody();
+  g_starting = false;
   DeleteBookkeeping(next);
   return true;
 }

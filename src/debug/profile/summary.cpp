@@ -132,6 +132,7 @@ std::optional<ProfileSummary> Summarize(bool with_sites) {
       summary.sample_bytes = profile.sample_bytes;
       summary.frames_ended = profile.frames;
       summary.dropped = profile.dropped;
+      summary.cut_stacks = profile.cut_stacks;
     });
     if (!whole) continue;
 

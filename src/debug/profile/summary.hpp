@@ -42,6 +42,7 @@ struct ProfileSummary {
   std::size_t sample_bytes = 0;
   std::uint64_t frames_ended = 0;
   std::uint64_t dropped = 0;
+  bool cut_stacks = false;
   std::vector<Frame> frames;
   // These three are sorted by what they held at the peak, and then by all that they allocated.
   std::vector<Site> sites;

@@ -19,7 +19,8 @@ constinit CodeCache g_known_frames;
 
 // By contents: a plugin may be rebuilt and loaded again under its old name and at its old address.
 const ModuleEntry* InternModule(os::Module module) noexcept {
-  return g_modules.Get(
+  ModuleEntry* made = nullptr;
+  const ModuleEntry* entry = g_modules.Get(
       module.path.size(),
       [&](const ModuleEntry& known) {
         return known.module.path == module.path && known.module.stamp == module.stamp;
@@ -29,8 +30,10 @@ const ModuleEntry* InternModule(os::Module module) noexcept {
         if (memory == nullptr) return nullptr;
         char* text = static_cast<char*>(memory) + sizeof(ModuleEntry);
         const os::Module copy{CopyText(text, module.path), CopyText(text, module.stamp)};
-        return ::new (memory) ModuleEntry{nullptr, copy, os::HoldModuleFile(copy)};
+        return made = ::new (memory) ModuleEntry{nullptr, copy, -1};
       });
+  if (made != nullptr) made->held_file = os::HoldModuleFile(made->module);  // Nobody waits for the disk.
+  return entry;
 }
 
 // A return address lies after its call, which may already be another line.

@@ -16,7 +16,7 @@ namespace detail {
 struct ModuleEntry {
   const ModuleEntry* same_chain;
   os::Module module;
-  int held_file;
+  std::atomic<int> held_file;  ///< -1 if there is none, or none yet.
 };
 
 struct Symbol {

@@ -53,6 +53,10 @@ class BumpCore : Immovable {
 
   /// Any thread; exact while no other is at work.
   [[nodiscard]] std::size_t Position() const noexcept { return window_.top.Get() + bias_.Get(); }
+  /// Whether these bytes are the last that were allocated.
+  [[nodiscard]] bool EndsWith(std::uintptr_t start, std::size_t size) const noexcept {
+    return start >= begin_ && start + size == window_.top.Get();
+  }
   /// Whether `p` is in use at or above `position`. O(chunks).
   [[nodiscard]] bool IsAbove(const void* p, std::size_t position) const noexcept;
   /// Offers `search` each range that is in use at or above `position`, until it returns an allocator.

@@ -29,7 +29,11 @@ class ScopedApi : public PointerApi<Self> {
     void* memory = nullptr;
     if constexpr (!std::is_trivially_destructible_v<T>)
       memory = this->Alloc(sizeof(Finalizer), alignof(Finalizer), site);
+    Undo undo([&] {
+      if (memory != nullptr) Abandon<Finalizer>(this->AsSource(), memory, 1, site);
+    });
     T* object = NewIn<T>(this->AsSource(), OriginOf<T>(site, true), std::forward<Args>(args)...);
+    undo.Cancel();
     if (memory != nullptr) {
       const auto destroy = [](void* p) { static_cast<T*>(p)->~T(); };
       Access::EngineOf(*static_cast<Self*>(this))
