@@ -86,6 +86,14 @@ endfunction()
 
 strata_bench_workers(play game bench_game)
 strata_bench_workers(replay replay)
+
+# scripts/demo needs no more, and its user is waiting.
+if(STRATA_DETAIL_DEMO)
+  target_compile_options(strata-bench PRIVATE -O0)
+  target_compile_options(bench_tool PRIVATE -O0)
+  return()
+endif()
+
 strata_bench_worker(replay-strata-debug replay/strata_worker.cpp strata::debug)
 strata_bench_worker(replay-strata-alone replay/alone_worker.cpp strata::strata)
 

@@ -1,4 +1,4 @@
-# Both variants are built from the same sources, apart from debug/.
+# The sources of both variants. Each adds a list of its own below.
 set(common_sources
     core/assert.cpp
     core/engine.cpp
@@ -11,18 +11,19 @@ set(common_sources
     core/sync.cpp
     core/text.cpp
     core/thread.cpp
+    core/typed_text.cpp
+    os/file.cpp
+    os/frame_rules.cpp
+    os/os_message.cpp
+    os/os_pages.cpp
+    os/os_scan.cpp
+    os/os_scan_threads.cpp
+    os/os_stack.cpp
+    os/os_symbols.cpp
     pages/accounts.cpp
     pages/backing.cpp
     pages/bookkeeping.cpp
     pages/clock.cpp
-    pages/file.cpp
-    pages/frame_rules.cpp
-    pages/os_message.cpp
-    pages/os_pages.cpp
-    pages/os_scan.cpp
-    pages/os_scan_threads.cpp
-    pages/os_stack.cpp
-    pages/os_symbols.cpp
     pages/page_lock.cpp
     pages/page_return.cpp
     pages/page_source.cpp
@@ -66,7 +67,6 @@ set(common_sources
     runtime/frames.cpp
     runtime/implicit.cpp
     runtime/level.cpp
-    runtime/typed_text.cpp
     runtime/unclaimed_budgets.cpp
     debug/leaks/suppression_file.cpp
     debug/profile/advice.cpp
@@ -76,13 +76,13 @@ set(common_sources
     debug/profile/sample_table.cpp
     debug/profile/summary.cpp
     debug/profile/tags.cpp
+    debug/recorders/timeline.cpp
     debug/reports/memory_map.cpp
     debug/reports/pprof.cpp
     debug/reports/profile_json.cpp
     debug/reports/report_file.cpp
     debug/reports/report_page.cpp
     debug/reports/report_page_profile.cpp
-    debug/reports/timeline.cpp
     debug/sites/call_stacks.cpp
     debug/sites/interned.cpp
     debug/sites/symbols.cpp
@@ -95,9 +95,9 @@ set(common_sources
     adapters/panel.cpp)
 
 if(WIN32)
-  list(APPEND common_sources pages/os_windows.cpp pages/os_file_windows.cpp pages/os_modules_windows.cpp)
+  list(APPEND common_sources os/os_windows.cpp os/os_file_windows.cpp os/os_modules_windows.cpp)
 else()
-  list(APPEND common_sources pages/os_posix.cpp pages/os_file_posix.cpp pages/os_modules_posix.cpp)
+  list(APPEND common_sources os/os_posix.cpp os/os_file_posix.cpp os/os_modules_posix.cpp)
 endif()
 
 # The malloc replacement's heap is part of the library, so that a program on the shared one has one state.
@@ -118,6 +118,7 @@ set(debug_sources
     debug/checks/misuse.cpp
     debug/checks/pointer_scan.cpp
     debug/checks/quarantine.cpp
+    debug/checks/silences.cpp
     debug/leaks/at_exit.cpp
     debug/leaks/gather.cpp
     debug/leaks/leak_search.cpp
@@ -130,8 +131,8 @@ set(debug_sources
     debug/ledger/record_table.cpp
     debug/ledger/tracking.cpp
     debug/ledger/used_bytes.cpp
+    debug/recorders/trace.cpp
     debug/reports/report_tracked.cpp
-    debug/reports/trace.cpp
     debug/sites/sites.cpp
     debug/snapshots/closed_bytes.cpp
     debug/snapshots/differences.cpp

@@ -89,7 +89,7 @@ std::size_t BytesInBlocks(AllocatorBase& allocator, const Stats& stats) noexcept
 
 std::string PlaceOf(const LeakSite& site) {
   if (!site.file.empty()) return site.file + ":" + std::to_string(site.line);
-  if (site.stack.empty()) return "(no site)";
+  if (site.stack.empty()) return kNoSite;
   // "module+0x1f: function". The module's folder would push the function out of the window.
   const std::string& frame = site.stack.front();
   const std::size_t offset = frame.find("+0x");

@@ -5,8 +5,8 @@
 #include "core/named_budgets.hpp"
 #include "core/profiling.hpp"
 #include "core/system.hpp"
-#include "pages/os_modules.hpp"
-#include "pages/os_stack.hpp"
+#include "os/os_modules.hpp"
+#include "os/os_stack.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN

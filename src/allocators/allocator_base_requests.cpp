@@ -5,6 +5,7 @@
 #include "core/lists.hpp"
 #include "core/profiling.hpp"
 #include "core/system.hpp"
+#include "core/text.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -240,7 +241,7 @@ std::size_t AllocatorBase::CheckedSize(const void* p, Site site) {
         .Say("Realloc or UsableSize")
         .SaySite()
         .Say(" on a block of \"%s\", a %s, which keeps no sizes. ", name, traits.kind)
-        .Say("Take such blocks from a Heap, VariableHeap, FreeListAllocator or BucketAllocator.")
+        .Say("%s", detail::kTakeFromGeneral)
         .Report();
     return SIZE_MAX;
   }

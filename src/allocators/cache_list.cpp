@@ -4,7 +4,7 @@
 
 #include "allocators/cache_registry.hpp"
 #include "core/lists.hpp"
-#include "pages/os.hpp"
+#include "os/os.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/system.hpp"
+#include "core/text.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -54,7 +55,7 @@ void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit, Site site) {
         .Say("ForEachBlock")
         .SaySite()
         .Say(" was given \"%s\", a %s, which keeps no sizes. ", allocator.name, allocator.traits.kind)
-        .Say("Take such blocks from a Heap, VariableHeap, FreeListAllocator or BucketAllocator.")
+        .Say("%s", detail::kTakeFromGeneral)
         .Report();
     return;
   }

@@ -5,7 +5,7 @@
 #include "core/lists.hpp"
 #include "core/named_budgets.hpp"
 #include "core/profiling.hpp"
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN

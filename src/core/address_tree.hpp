@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/hash.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -41,7 +42,7 @@ class AddressTree {
  private:
   [[nodiscard]] Node** LinkTo(const void* key) noexcept {
     // The factor is odd, so no two keys have one hash.
-    std::uint64_t path = std::uint64_t{Address(key)} * 0x9E3779B97F4A7C15U;
+    std::uint64_t path = std::uint64_t{Address(key)} * kGolden;
     Node** link = &root_;
     for (; *link != nullptr && (*link)->key != key; path <<= 1) link = &(*link)->children[path >> 63];
     return link;

@@ -27,7 +27,7 @@ std::string LeakReport::ToString() const {
       text +=
           "strata: the rest can still be reached. MarkPermanent takes a block or an allocator that is to "
           "stay.\n";
-    text += site.file.empty() ? "(no site)" : site.file + ":" + std::to_string(site.line);
+    text += site.file.empty() ? detail::kNoSite : site.file + ":" + std::to_string(site.line);
     text += verb + Amount(site.bytes, site.blocks);
     if (!site.type.empty()) text += " of " + site.type;
     text += " from \"" + site.allocator + "\"\n";

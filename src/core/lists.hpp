@@ -13,8 +13,6 @@ void Delist(AllocatorBase& allocator) noexcept;
 /// What `find` finds among the guests of `host`, under the list's lock. Each search is O(log allocators).
 [[nodiscard]] AllocatorBase* FindGuest(AllocatorBase& host,
                                        FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept;
-/// Whether a listed allocator, other than a level's stack or a guest, is at `address`. O(log allocators).
-[[nodiscard]] bool IsListedAt(const void* address) noexcept;
 /// An allocator, other than a level's stack, that lies in the range. `host` is the one whose pages hold that,
 /// if any. O(log allocators), as is the next.
 [[nodiscard]] AllocatorBase* FindAllocatorIn(std::uintptr_t begin, std::uintptr_t end,

@@ -1,7 +1,5 @@
 #include "core/named_budgets.hpp"
 
-#include <algorithm>
-
 #include "core/quoting.hpp"
 #include "core/system.hpp"
 #include "strata/core/allocator_base.hpp"
@@ -71,11 +69,6 @@ NamedBudget* RaisePeak(const AllocatorBase& allocator, std::size_t bytes) noexce
 }
 
 }  // namespace
-
-bool SameName(std::string_view a, std::string_view b) noexcept {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return Lower(x) == Lower(y); });
-}
 
 bool SetNamedBudget(std::string_view name, std::size_t bytes) noexcept {
   const Hold hold(g_lock);

@@ -27,8 +27,6 @@ struct NamedBudget {
   std::size_t ended_budget = 0;
 };
 
-[[nodiscard]] bool SameName(std::string_view a, std::string_view b) noexcept;
-
 /// False if there is no memory to remember it.
 [[nodiscard]] bool SetNamedBudget(std::string_view name, std::size_t bytes) noexcept;
 /// For a budget that is set. Without memory, it stays unknown.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/hash.hpp"
 #include "core/lists.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -28,7 +29,7 @@ inline constexpr unsigned kFilterBits = kDebug ? 1 : sizeof(void*) >= 8 ? 18 : 1
 extern Relaxed<std::uint8_t> g_filter[std::size_t{1} << kFilterBits];
 
 [[nodiscard]] STRATA_DETAIL_INLINE Relaxed<std::uint8_t>& FilterOf(const void* p) noexcept {
-  return g_filter[Address(p) * std::uint64_t{0x9E3779B97F4A7C15U} >> (64 - kFilterBits)];
+  return g_filter[Address(p) * kGolden >> (64 - kFilterBits)];
 }
 [[nodiscard]] STRATA_DETAIL_INLINE bool MayBeSampled(const void* p) noexcept {
   return g_profiling.Get() && FilterOf(p).Get() != 0;

@@ -33,6 +33,13 @@ namespace detail {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 
+/// Without regard to ASCII letter case, since people type names.
+[[nodiscard]] constexpr bool SameName(std::string_view a, std::string_view b) noexcept {
+  std::size_t same = 0;
+  while (same != a.size() && same != b.size() && Lower(a[same]) == Lower(b[same])) ++same;
+  return same == a.size() && same == b.size();
+}
+
 inline constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 /// One line of valid UTF-8 in double quotes, with `\"`, `\\` and `\xNN`, as a budget file spells a name.

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/hash.hpp"
 #include "strata/core/allocator_base.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -15,10 +16,7 @@ bool IsBefore(const Node& a, const Node& b) noexcept {
   return std::tie(a.group, a.begin, a.allocator->id) < std::tie(b.group, b.begin, b.allocator->id);
 }
 
-std::uint64_t PriorityOf(const Node& node) noexcept {
-  const std::uint64_t mixed = node.allocator->id * 0x9E3779B97F4A7C15U;
-  return (mixed ^ (mixed >> 32)) * 0x9E3779B97F4A7C15U;
-}
+std::uint64_t PriorityOf(const Node& node) noexcept { return Mix(0, node.allocator->id) * kGolden; }
 
 std::uintptr_t ReachOf(const Node* tree) noexcept { return tree != nullptr ? tree->reach : 0; }
 

@@ -101,11 +101,6 @@ AllocatorBase* FindGuest(AllocatorBase& host, FunctionRef<AllocatorBase*(RangeSe
   return nullptr;
 }
 
-bool IsListedAt(const void* address) noexcept {
-  const Hold hold(g_lock);
-  return g_places.First(0, Address(address), Address(address) + 1) != nullptr;
-}
-
 AllocatorBase* FindAllocatorIn(std::uintptr_t begin, std::uintptr_t end, const AllocatorBase* host) noexcept {
   const Hold hold(g_lock);
   return g_places.First(host != nullptr ? host->id : 0, begin, end);

@@ -1,4 +1,4 @@
-// What the core needs from the system. `pages/` implements it, since it alone talks to the OS.
+// What the core needs from the system. `os/` and `pages/` implement it.
 #pragma once
 
 #include <concepts>

@@ -10,6 +10,10 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
+inline constexpr const char* kNoSite = "(no site)";
+inline constexpr const char* kTakeFromGeneral =
+    "Take such blocks from a Heap, VariableHeap, FreeListAllocator, BucketAllocator or SnapshotHeap.";
+
 /// A size in words: "24 bytes", "29.5 MiB".
 class BytesText {
  public:

@@ -8,8 +8,8 @@
 #include "core/profiling.hpp"
 #include "debug/checks/guards.hpp"
 #include "malloc/service.hpp"
-#include "pages/code_cache.hpp"
-#include "pages/exit_mark.hpp"
+#include "os/code_cache.hpp"
+#include "os/exit_mark.hpp"
 #include "runtime/built_in.hpp"
 #include "strata/runtime/implicit.hpp"
 

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "pages/file.hpp"
-#include "pages/os_descriptor.hpp"
+#include "os/file.hpp"
+#include "os/os_descriptor.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::launcher {
@@ -71,9 +71,7 @@ bool Send(protocol::Event event, std::string_view text) noexcept {
 
 bool IsOrigin() noexcept { return g_origin == getpid(); }
 
-std::string ReportPath(ReportFormat format) {
-  return (std::string(g_folder) + "/" + std::to_string(getpid())).append(EndingOf(format));
-}
+std::string ReportPath(ReportFormat format) { return protocol::ReportPath(g_folder, getpid(), format); }
 
 }  // namespace detail::launcher
 STRATA_DETAIL_END

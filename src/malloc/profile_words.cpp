@@ -37,7 +37,7 @@ std::string ProfileInWords() {
     peak += static_cast<double>(site.figures.peak_bytes);
     total += static_cast<double>(site.figures.total_bytes);
     if (site.figures.peak_bytes != 0)
-      at_peak[site.place.empty() ? "(no site)" : site.place] += static_cast<double>(site.figures.peak_bytes);
+      at_peak[site.place.empty() ? kNoSite : site.place] += static_cast<double>(site.figures.peak_bytes);
     if (site.advice.kind != nullptr) advice[site.advice.text] = site.advice.gain;
   }
   std::string text = "strata: " + std::string(profile->sample_bytes != 0 ? "about " : "") + InBytes(total) +

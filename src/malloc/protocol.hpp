@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "debug/reports/report_format.hpp"
@@ -15,8 +16,13 @@ namespace detail::protocol {
 inline constexpr std::string_view kVariable = "STRATA_RUN";
 /// `Settings`, followed by the patterns of the suppressions.
 inline constexpr const char* kSettingsFile = "settings";
-/// A named pipe of `Event`s. A process's report is named by its number and the format's ending.
+/// A named pipe of `Event`s.
 inline constexpr const char* kEventsFile = "events";
+
+/// Where a process leaves its report.
+[[nodiscard]] inline std::string ReportPath(std::string folder, int process, ReportFormat format) {
+  return folder.append("/").append(std::to_string(process)).append(EndingOf(format));
+}
 
 /// Both are laid out alike in 32-bit and 64-bit programs.
 struct Settings {

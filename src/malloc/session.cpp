@@ -11,14 +11,14 @@
 #include "core/text.hpp"
 #include "debug/leaks/findings.hpp"
 #include "debug/leaks/suppressions.hpp"
+#include "debug/recorders/trace.hpp"
 #include "debug/reports/report_file.hpp"
-#include "debug/reports/trace.hpp"
 #include "debug/unreported.hpp"
 #include "malloc/launcher_link.hpp"
 #include "malloc/service.hpp"
-#include "pages/os_descriptor.hpp"
-#include "pages/os_modules.hpp"
-#include "pages/os_scan.hpp"
+#include "os/os_descriptor.hpp"
+#include "os/os_modules.hpp"
+#include "os/os_scan.hpp"
 #include "pages/page_source.hpp"
 #include "strata/core/message.hpp"
 #include "strata/debug/profile.hpp"
@@ -37,9 +37,8 @@ namespace {
 
 using protocol::Event;
 
-// These two are written before the program starts.
+// Written before the program starts.
 constinit protocol::Settings g_settings;
-constinit bool g_launched = false;
 constinit std::mutex g_reporting;
 constinit std::atomic<pid_t> g_reporter{0};
 
@@ -164,12 +163,12 @@ void StartSession(char** environment, bool in_use) noexcept {
   if (std::exchange(started, true)) return;
   const KeepErrno keep;
   std::string suppressions;
-  g_launched = launcher::Connect(environment, g_settings, suppressions);
+  const bool launched = launcher::Connect(environment, g_settings, suppressions);
   if (!in_use) return Announce(Event::Kind::kBypassed);
   // `fork` locks the list of files after all handlers, and who has that lock may be waiting for malloc.
   pthread_atfork(_IO_list_lock, _IO_list_unlock, _IO_list_resetlock);
-  if (kDebug || g_launched) on_exit(Finish, nullptr);
-  if (!g_launched) return;
+  if (kDebug || launched) on_exit(Finish, nullptr);
+  if (!launched) return;
   os::DivertMessages([](const char* lines) noexcept { return launcher::Send({}, lines); });
   if constexpr (kDebug) SetSuppressions(suppressions);
   if (const auto budget = static_cast<std::size_t>(std::min<std::uint64_t>(g_settings.budget, SIZE_MAX))) {

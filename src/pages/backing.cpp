@@ -1,7 +1,7 @@
 #include "pages/backing.hpp"
 
+#include "os/os.hpp"
 #include "pages/clock.hpp"
-#include "pages/os.hpp"
 #include "pages/page_lock.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -43,7 +43,11 @@ void Enqueue(Group& group, clock::Time since) noexcept {
   group.queued = true;
   group.since = since;
   group.next = nullptr;
-  g_oldest != nullptr ? static_cast<void>(g_newest->next = &group) : SetOldest(&group);
+  if (g_oldest != nullptr) {
+    g_newest->next = &group;
+  } else {
+    SetOldest(&group);
+  }
   g_newest = &group;
 }
 

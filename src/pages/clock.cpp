@@ -1,7 +1,7 @@
 // Threads race on these, and may count a few milliseconds twice or not at all. Only ages depend on that.
 #include "pages/clock.hpp"
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::clock {

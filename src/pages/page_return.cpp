@@ -1,7 +1,7 @@
 #include "pages/page_return.hpp"
 
+#include "os/os.hpp"
 #include "pages/clock.hpp"
-#include "pages/os.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_store.hpp"
 

@@ -1,6 +1,6 @@
 #include "pages/page_store.hpp"
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_return.hpp"
 #include "pages/run_pool.hpp"

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "pages/page_lock.hpp"
 #include "strata/core/hooks.hpp"
 

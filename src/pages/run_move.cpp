@@ -1,8 +1,8 @@
 // Growing a huge block by moving its pages instead of its bytes.
 #include <cstring>
 
+#include "os/os.hpp"
 #include "pages/accounts.hpp"
-#include "pages/os.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_source.hpp"
 #include "pages/runs.hpp"

@@ -1,5 +1,7 @@
 #include "strata/pages/static_memory.hpp"
 
+#include "os/os.hpp"
+
 #if defined(STRATA_SHARED) && defined(__ELF__)
 extern "C" __attribute__((weak)) const std::span<std::byte> strata_linked_memory;
 #endif
@@ -14,7 +16,9 @@ __attribute__((weak)) std::span<std::byte> LinkedMemory() noexcept { return {}; 
 std::span<std::byte> LinkedMemory() noexcept {
   return &strata_linked_memory != nullptr ? strata_linked_memory : std::span<std::byte>();
 }
-#elif !defined(_WIN32) || !defined(STRATA_SHARED)
+#elif defined(STRATA_SHARED) && defined(_WIN32)
+std::span<std::byte> LinkedMemory() noexcept { return os::ProgramMemory(); }
+#else
 std::span<std::byte> LinkedMemory() noexcept { return {}; }
 #endif
 

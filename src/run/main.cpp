@@ -9,6 +9,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/quoting.hpp"
 #include "run/processes.hpp"
 #include "run/program.hpp"
 
@@ -51,8 +52,8 @@ class Signals : Immovable {
     words.insert(words.end(), command.data() + 1, command.data() + command.size() + 1);
     execv(words[0], const_cast<char**>(words.data()));
   }
-  Tell("\"" + path + "\" cannot be run (" + std::strerror(errno) + ").");
-  _exit(126);
+  Tell(Quoted(path) + " cannot be run (" + std::strerror(errno) + ").");
+  _exit(kCannotRun);
 }
 
 // The terminal signals the whole group, so the program has those already; but a hang-up may go to the

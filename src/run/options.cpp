@@ -4,11 +4,13 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
-#include "core/named_budgets.hpp"
+#include "core/quoting.hpp"
+#include "core/typed_text.hpp"
 #include "debug/leaks/suppression_file.hpp"
-#include "pages/file.hpp"
-#include "runtime/typed_text.hpp"
+#include "os/file.hpp"
+#include "strata/core/function_ref.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN

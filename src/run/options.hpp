@@ -31,6 +31,8 @@ struct RunOptions {
 void Tell(const std::string& text) noexcept;
 /// The status of a run that did not begin, unless a shell has another for that reason.
 inline constexpr int kNotRun = 2;
+inline constexpr int kCannotRun = 126;
+inline constexpr int kNotFound = 127;
 [[noreturn]] void Refuse(const std::string& text, int status = kNotRun) noexcept;
 
 }  // namespace detail::run

@@ -8,19 +8,15 @@
 #include <cstring>
 #include <filesystem>
 
-#include "pages/os_descriptor.hpp"
+#include "core/quoting.hpp"
+#include "os/os_descriptor.hpp"
 #include "run/options.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::run {
 namespace {
 
-// As a shell has them.
-constexpr int kCannotRun = 126;
-constexpr int kNotFound = 127;
 constexpr int kMostInterpreters = 4;
-
-std::string Quoted(const std::string& path) { return "\"" + path + "\""; }
 
 bool IsRunnable(const std::string& path) {
   std::error_code error;
@@ -100,7 +96,8 @@ std::string FindLibrary(const char* name) {
   for (const std::filesystem::path& path : {folder / name, installed}) {
     if (access(path.c_str(), R_OK) == 0) return path;
   }
-  Refuse(Quoted(installed) + " is missing. Install Strata again, and keep its bin and lib folders together.");
+  Refuse(Quoted(installed.string()) +
+         " is missing. Install Strata again, and keep its bin and lib folders together.");
 }
 
 }  // namespace detail::run

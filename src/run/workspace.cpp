@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "pages/file.hpp"
+#include "os/file.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::run {
@@ -75,7 +75,7 @@ std::optional<protocol::Event> Workspace::NextEvent() const noexcept {
 }
 
 std::string Workspace::ReportOf(int process) const {
-  return (folder_ + "/" + std::to_string(process)).append(EndingOf(options_.settings.report));
+  return protocol::ReportPath(folder_, process, options_.settings.report);
 }
 
 void Workspace::Publish(int process) const {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "pages/os_descriptor.hpp"
+#include "os/os_descriptor.hpp"
 #include "run/options.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -3,11 +3,10 @@
 #include <map>
 #include <optional>
 
-#include "core/named_budgets.hpp"
 #include "core/quoting.hpp"
 #include "core/text.hpp"
-#include "pages/file.hpp"
-#include "runtime/typed_text.hpp"
+#include "core/typed_text.hpp"
+#include "os/file.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN

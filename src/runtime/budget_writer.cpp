@@ -4,7 +4,7 @@
 #include "core/named_budgets.hpp"
 #include "core/quoting.hpp"
 #include "core/text.hpp"
-#include "pages/file.hpp"
+#include "os/file.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/budget_reader.hpp"
 #include "strata/core/registry.hpp"

@@ -1,7 +1,8 @@
 #include "strata/runtime/config.hpp"
 
 #include "core/named_budgets.hpp"
-#include "pages/os.hpp"
+#include "core/quoting.hpp"
+#include "os/os.hpp"
 #include "pages/page_return.hpp"
 #include "pages/page_source.hpp"
 #include "runtime/built_in.hpp"

@@ -1,6 +1,6 @@
 #include "strata/runtime/fiber.hpp"
 
-#include "pages/os_stack.hpp"
+#include "os/os_stack.hpp"
 #include "runtime/built_in.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -1,7 +1,7 @@
 #include "strata/runtime/level.hpp"
 
 #include "core/system.hpp"
-#include "pages/os_stack.hpp"
+#include "os/os_stack.hpp"
 #include "runtime/built_in.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -13,7 +13,11 @@ using detail::ScopeNode;
 using detail::ThreadState;
 using detail::UntilThereIsMemory;
 
-constinit std::atomic<Level*> g_resident{nullptr};
+struct ResidentLevel : Level {
+  explicit ResidentLevel(const Options& options) : Level(options, true) {}
+};
+
+constinit std::atomic<ResidentLevel*> g_resident{nullptr};
 
 struct BegunLevel : ScopeNode {
   explicit BegunLevel(std::string_view name) : level({.name = name}) {}
@@ -65,8 +69,14 @@ bool End(BegunLevel& begun, Site site) {
 
 }  // namespace
 
-Level::Level(const Options& options)
-    : Heap(options, Role{.traits = {.kind = "Level", .thread_safe = true, .general = true, .level = true}}),
+Level::Level(const Options& options) : Level(options, false) {}
+
+Level::Level(const Options& options, bool resident)
+    : Heap(options, Role{.traits = {.kind = "Level",
+                                    .thread_safe = true,
+                                    .general = true,
+                                    .level = true,
+                                    .resident = resident}}),
       stack_(base_) {
   base_.facade.store(this, std::memory_order_release);
 }

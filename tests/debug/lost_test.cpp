@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "debug/said.hpp"
-#include "pages/os_scan.hpp"
+#include "os/os_scan.hpp"
 
 namespace strata_test {
 namespace {

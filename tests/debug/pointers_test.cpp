@@ -8,7 +8,7 @@
 #endif
 
 #include "debug/said.hpp"
-#include "pages/os.hpp"
+#include "os/os.hpp"
 
 namespace strata_test {
 

@@ -9,6 +9,7 @@
 #include "debug/ledger/ledger.hpp"
 #include "debug/ledger/record_table.hpp"
 #include "debug/said.hpp"
+#include "support/steps.hpp"
 
 namespace strata_test {
 namespace {
@@ -17,20 +18,13 @@ using namespace strata;
 using detail::kPageSize;
 using detail::UsedBytes;
 
-template <std::invocable F>
-std::size_t StepsOf(F work) {
-  const std::size_t before = detail::Steps();
-  work();
-  return detail::Steps() - before;
-}
-
 std::size_t TableBytes(AllocatorRef allocator) {
   const detail::Ledger& ledger = detail::LedgerOf(detail::Access::Base(allocator));
   return ledger.records.Bytes() + ledger.births.Bytes();
 }
 
 // No call may do more than copy half a page of the smallest items.
-constexpr std::size_t kFewSteps = kPageSize / 4;
+constexpr std::size_t kHalfAPage = kPageSize / 4;
 
 TEST(Deque, AgreesWithTheStandardOneAndHoldsLittleMoreThanItsItems) {
   // So large that the list of pages needs several pages itself.
@@ -56,7 +50,7 @@ TEST(Deque, AgreesWithTheStandardOneAndHoldsLittleMoreThanItsItems) {
           model.pop_back();
         }
       };
-      ASSERT_LE(StepsOf(step), kFewSteps);
+      ASSERT_LE(StepsOf(step), kHalfAPage);
       ASSERT_LE(deque.Bytes(), model.size() * sizeof(Item) + 3 * kPageSize);
     }
     ASSERT_EQ(deque.Size(), model.size());
@@ -94,13 +88,13 @@ TEST(ManyBlocks, RecordsFollowTheLiveCountInAnyOrderOfFreeing) {
     SCOPED_TRACE(order);
     Pool<int> pool;
     std::vector<int*> blocks(100000);
-    for (int*& block : blocks) ASSERT_LE(StepsOf([&] { block = pool.New(); }), kFewSteps);
+    for (int*& block : blocks) ASSERT_LE(StepsOf([&] { block = pool.New(); }), kHalfAPage);
     if (order == "oldest first") std::reverse(blocks.begin(), blocks.end());
     if (order == "shuffled") std::shuffle(blocks.begin(), blocks.end(), std::mt19937(3));
     for (; !blocks.empty(); blocks.pop_back()) {
       ASSERT_LE(TableBytes(pool), 4 * blocks.size() * sizeof(detail::Record) + 6 * kPageSize);
       ASSERT_TRUE(blocks.size() % 10000 != 0 || pool.Validate());
-      ASSERT_LE(StepsOf([&] { pool.Free(blocks.back()); }), kFewSteps);
+      ASSERT_LE(StepsOf([&] { pool.Free(blocks.back()); }), kHalfAPage);
     }
   }
 }

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "pages/os_stack.hpp"
+#include "os/os_stack.hpp"
 
 namespace {
 

@@ -1,5 +1,4 @@
 // The input is a budget file, and then a name in one.
-#include "core/named_budgets.hpp"
 #include "core/quoting.hpp"
 #include "model/shadow.hpp"
 #include "runtime/budget_reader.hpp"

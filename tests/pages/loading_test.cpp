@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "stress/crew.hpp"
 #include "stress/os_requests.hpp"
 #include "stress/process.hpp"

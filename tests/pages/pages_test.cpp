@@ -1,5 +1,5 @@
 // Reserves, budgets, idle pages and the address-to-owner map.
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "pages/page_return.hpp"
 #include "stress/crew.hpp"
 #include "support/errors.hpp"

@@ -174,6 +174,15 @@ TEST_F(Advised, LevelOnlyWhereEveryBlockEndsWithIt) {
   });
 }
 
+TEST_F(Advised, ALevelMayBeNamedResident) {
+  ASSERT_TRUE(StartProfile());
+  BeginLevel("resident");
+  EndLevel();
+  const JsonValue levels = Report()["timeline"]["levels"];
+  ASSERT_FALSE(levels.items.empty());
+  EXPECT_EQ(levels.items.back()["name"].text, "resident");
+}
+
 TEST_F(Advised, PoolReserveAndGrowing) {
   using List = std::vector<char, StlAllocator<char>>;
   List list;

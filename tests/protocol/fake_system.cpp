@@ -1,8 +1,8 @@
 #include "fake_system.hpp"
 
 #include "checker/checker.hpp"
+#include "os/os.hpp"
 #include "pages/clock.hpp"
-#include "pages/os.hpp"
 #include "strata/core/allocator_base.hpp"
 
 namespace protocol {

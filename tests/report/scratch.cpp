@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "pages/os_file.hpp"
+#include "os/os_file.hpp"
 
 namespace strata_test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "model/mortal.hpp"
 #include "model/shadow.hpp"
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "pages/page_return.hpp"
 #include "strata/strata.hpp"
 #include "support/errors.hpp"

@@ -4,7 +4,9 @@
 #include <optional>
 #include <thread>
 
+#include "core/lists.hpp"
 #include "debug/said.hpp"
+#include "debug/unreported.hpp"
 #include "model/drive.hpp"
 #include "snapshots/rollbacks.hpp"
 #include "support/steps.hpp"
@@ -348,12 +350,17 @@ TEST_F(Snapshots, AnAllocatorInsideIsAnErrorAtASaveAndEndsAtARestore) {
     EXPECT_FALSE(StatsOf("guest") || StatsOf("guest's guest"));
     EXPECT_EQ(strata::TotalStats().committed, committed);
 
-    SnapshotHeap borrower({.name = "borrower", .buffer = heap->NewArray<std::byte>(999)});
+    std::optional<strata::StackAllocator> borrower(
+        std::in_place, strata::Options{.name = "borrower", .buffer = heap->NewArray<std::byte>(999)});
     EXPECT_TRUE(Reports([&] { return heap->TrySave(first_); }, ErrorKind::kInvalidCall,
                         {"\"borrower\" has its buffer in"}));
+    EXPECT_TRUE(
+        Reports([&] { heap->Restore(first_); }, ErrorKind::kInvalidCall, {"\"borrower\" lives outside"}));
+    borrower.reset();
+    static_cast<void>(heap->New<strata::StackAllocator>(
+        strata::Options{.name = "wholly inside", .buffer = heap->NewArray<std::byte>(999)}));
     heap->Restore(first_);
-    EXPECT_FALSE(StatsOf("borrower"));
-    EXPECT_EQ(KindOf([&] { borrower.Save(second_); }), ErrorKind::kEndedLifetime);
+    EXPECT_FALSE(StatsOf("wholly inside"));
 
     heap->Delete(heap->New<strata::Heap>());
     EXPECT_TRUE(heap->TrySave(first_));
@@ -370,6 +377,36 @@ TEST_F(Snapshots, SoIsOneThatIsMadeInTrackedMemory) {
       Reports([&] { heap_.Save(first_); }, ErrorKind::kInvalidCall, {"\"global\" uses tracked memory"}));
   heap_.Restore(first_);
   EXPECT_FALSE(global.has_value() || StatsOf("global"));
+}
+
+TEST_F(Snapshots, OneCannotBeMovedIntoWhatIsRolledBack) {
+  HeapSnapshot tracked;
+  heap_.Track(std::as_writable_bytes(std::span(&tracked, 1)));
+  auto* inside = heap_.New<HeapSnapshot>();
+  heap_.Save(first_);
+  static int errors = 0;
+  const strata::ErrorHandler before = strata::SetErrorHandler(
+      [](const strata::Error& /*error*/) { return ++errors, strata::ErrorAction::kContinue; });
+  *inside = std::move(first_);
+  tracked = std::move(first_);  // NOLINT(bugprone-use-after-move): the move was refused.
+  strata::SetErrorHandler(before);
+  EXPECT_EQ(errors, 2);
+  EXPECT_EQ(inside->Bytes() + tracked.Bytes(), 0U);
+  heap_.Restore(first_);
+}
+
+TEST_F(Snapshots, StratasOwnGlobalsCannotBeTracked) {
+  const std::span own(reinterpret_cast<std::byte*>(&strata::detail::g_profiling), 1);
+  EXPECT_TRUE(Reports([&] { heap_.Track(own); }, ErrorKind::kInvalidArgument, {"own globals"}));
+}
+
+TEST_F(Snapshots, AReportsOwnBlocksStayOutOfTheScope) {
+  const strata::Scope scope(heap_);
+  {
+    const strata::detail::Unreported unreported;
+    EXPECT_TRUE(strata::Current() == strata::Resident());
+  }
+  EXPECT_TRUE(strata::Current() == heap_);
 }
 
 TEST_F(Snapshots, AHeapInALevelEndsWithIt) {

@@ -5,7 +5,7 @@
 #include <strata/strata.hpp>
 #include <thread>
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 
 namespace {
 

@@ -19,6 +19,8 @@ namespace detail {
 void RestoreHeap(AllocatorBase& heap, SnapshotImage* image, Site site);
 void TrackWithHeap(AllocatorBase& heap, std::span<std::byte> memory, Site site);
 [[nodiscard]] std::size_t BytesOfImage(const SnapshotImage* image) noexcept;
+/// Takes `from` for the snapshot at `to`. After an error it is null, and `from` stays.
+[[nodiscard]] SnapshotImage* MoveImage(SnapshotImage*& from, const void* to) noexcept;
 void DropImage(SnapshotImage* image) noexcept;
 [[nodiscard]] LeakReport CompareImages(const SnapshotImage* a, const SnapshotImage* b, Site site);
 
@@ -32,13 +34,14 @@ class HeapSnapshot;
 [[nodiscard]] LeakReport Differences(const HeapSnapshot& a, const HeapSnapshot& b, Site site = Here());
 
 /// A saved state of a `SnapshotHeap`, empty at first and after a move. It may outlive its heap, and be
-/// destroyed on any thread. It means nothing to another process.
+/// destroyed on any thread. It means nothing to another process. Moving one into memory that is rolled back
+/// is an error.
 class HeapSnapshot {
  public:
   constexpr HeapSnapshot() noexcept = default;
-  HeapSnapshot(HeapSnapshot&& other) noexcept : image_(std::exchange(other.image_, nullptr)) {}
+  HeapSnapshot(HeapSnapshot&& other) noexcept : image_(detail::MoveImage(other.image_, this)) {}
   HeapSnapshot& operator=(HeapSnapshot&& other) noexcept {
-    detail::DropImage(std::exchange(image_, std::exchange(other.image_, nullptr)));
+    detail::DropImage(std::exchange(image_, detail::MoveImage(other.image_, this)));
     return *this;
   }
   ~HeapSnapshot() { detail::DropImage(image_); }
@@ -79,9 +82,10 @@ class SnapshotHeap : public detail::Assembled<detail::SnapshotEngine, detail::Ge
     return detail::SaveHeap(base_, snapshot.image_, true, site);
   }
 
-  /// Gives every block its old address and bytes; the same calls then give the same results again. It runs no
-  /// constructor or destructor, needs no memory, and ends the allocators that were made in the heap since.
-  /// O(the snapshot's memory in use). An empty snapshot or another heap's is an error.
+  /// Gives every block its old address and bytes; the same calls then give the same results again. It needs
+  /// no memory, and runs no constructor or destructor but the scoped ones of allocators that were made in the
+  /// heap since, which it ends. O(the snapshot's memory in use). An empty snapshot or another heap's is an
+  /// error, as is an outside allocator with its buffer in the heap.
   void Restore(const HeapSnapshot& snapshot, Site site = Here()) {
     detail::RestoreHeap(base_, snapshot.image_, site);
   }

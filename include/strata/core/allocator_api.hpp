@@ -27,7 +27,7 @@ class CommonApi {
   /// Followed by a null character. Lives as long as the allocator.
   [[nodiscard]] std::string_view Name() const noexcept { return Shared().name; }
 
-  /// Any thread. O(pages) for `Heap` and `BucketAllocator`, else O(1).
+  /// Any thread. O(pages) for `Heap`, `BucketAllocator` and `SnapshotHeap`, else O(1).
   [[nodiscard]] Stats GetStats() const noexcept { return Shared().GetStats(); }
 
   /// True when every invariant holds. O(blocks); follows the allocator's rule for threads.
@@ -133,7 +133,7 @@ class PointerApi : public CommonApi<Self> {
   }
 };
 
-/// The members of the four general allocators.
+/// The members of the general allocators.
 template <class Self>
 class GeneralApi : public PointerApi<Self> {
  public:

@@ -22,6 +22,9 @@ struct Traits {
   /// A `SnapshotHeap`: its range is fixed, only its own requests change its layout, and blocks too large for
   /// a bucket come zeroed.
   bool rolls_back = false;
+  bool resident = false;
+
+  [[nodiscard]] constexpr bool IsPassingLevel() const noexcept { return level && !resident; }
 };
 
 struct Usage {

@@ -20,6 +20,9 @@ class Level : public Heap {
   [[nodiscard]] StackAllocator& Stack() noexcept { return stack_; }
   [[nodiscard]] const StackAllocator& Stack() const noexcept { return stack_; }
 
+ protected:
+  Level(const Options& options, bool resident);
+
  private:
   StackAllocator stack_;
 };

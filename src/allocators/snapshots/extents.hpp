@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "allocators/snapshots/growing_array.hpp"
+#include "core/growing_array.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -96,6 +96,32 @@ bool IsRolledBack(AllocatorBase& heap, Extent object, Site site) {
                      [object](const SnapshotStore::Tracked& each) { return each.extent.Overlaps(object); });
 }
 
+// Whether a `Restore` takes away the allocator's own object, or the allocator in whose pages that lies.
+bool GoesWithRestore(AllocatorBase& heap, const AllocatorBase* allocator, Site site) {
+  for (const AllocatorBase* last = nullptr; allocator != nullptr && allocator != last;
+       last = std::exchange(allocator, OwnerOf(allocator))) {
+    if (IsRolledBack(heap, ExtentOf(allocator, sizeof *allocator), site)) return true;
+  }
+  return false;
+}
+
+// An allocator that would outlive its buffer, and go on handing out the restored blocks' bytes.
+AllocatorBase* FindBorrower(AllocatorBase& heap, Site site) {
+  const auto find_in = [&](std::uintptr_t begin, std::uintptr_t end) -> AllocatorBase* {
+    while (AllocatorBase* found = FindBufferIn(begin, end)) {
+      const bool around = found->InBuffer(Pointer(begin)) && found->InBuffer(Pointer(end));
+      if (!around && !GoesWithRestore(heap, found, site)) return found;
+      begin = Address(found->buffer.data()) + 1;
+    }
+    return nullptr;
+  };
+  AllocatorBase* found = find_in(RangeOf(heap).begin + 1, RangeOf(heap).end);
+  // The list is constant, since the heap has been saved.
+  for (const SnapshotStore::Tracked& each : SnapshotEngineOf(heap).Store()->TrackedMemory())
+    found = found != nullptr ? found : find_in(each.extent.begin, each.extent.end);
+  return found;
+}
+
 // False after an error.
 bool MaySave(AllocatorBase& heap, SnapshotImage*& image, Site site) {
   if (!CheckOpen(heap, "Save", site)) return false;
@@ -143,6 +169,8 @@ const char* ObjectionToTracking(AllocatorBase& heap, Extent memory) noexcept {
     return "the span lies in the heap, which is saved anyway. Track only memory outside it.";
   if (memory.Overlaps(ExtentOf(&heap, sizeof(SnapshotHeap))) || AllocatorWithin(memory) != nullptr)
     return "the span holds an allocator or its buffer, which cannot be rolled back. Track only the rest.";
+  if (memory.Overlaps(ExtentOf(&g_profiling, 1)) || memory.Overlaps(ExtentOf(&g_built_in_lock, 1)))
+    return "the span holds Strata's own globals. Track the library's variables one by one.";
   return nullptr;
 }
 
@@ -192,6 +220,14 @@ void RestoreHeap(AllocatorBase& heap, SnapshotImage* image, Site site) {
         .Report();
     return;
   }
+  if (const AllocatorBase* borrower = FindBorrower(heap, site)) {
+    HeapFault(ErrorKind::kInvalidCall, "Restore", heap, site)
+        .Say("the allocator \"%s\" lives outside the heap, but its buffer would be overwritten. ",
+             borrower->name)
+        .Say("Destroy it first.")
+        .Report();
+    return;
+  }
   // The evidence of any damage is about to be overwritten.
   if constexpr (kDebug) hooks::ReportAnyDamage(heap);
   while (AllocatorBase* inside = FindInside(heap, site).allocator) inside->Close(Ending::kRestored);
@@ -226,6 +262,21 @@ void TrackWithHeap(AllocatorBase& heap, std::span<std::byte> memory, Site site) 
 
 std::size_t BytesOfImage(const SnapshotImage* image) noexcept {
   return image != nullptr ? image->store.BytesOnlyIn(*image) : 0;
+}
+
+SnapshotImage* MoveImage(SnapshotImage*& from, const void* to) noexcept {
+  if (from == nullptr) return nullptr;
+  const AllocatorBase* owner = OwnerOf(to);
+  bool rolled_back = owner != nullptr && owner->traits.rolls_back;
+  VisitBuffersAround(to, [&](AllocatorBase& each) { rolled_back = rolled_back || each.traits.rolls_back; });
+  for (const SnapshotStore::Tracked& each : from->store.TrackedMemory())
+    rolled_back = rolled_back || each.extent.Overlaps(ExtentOf(to, sizeof(void*)));
+  if (!rolled_back) return std::exchange(from, nullptr);
+  Fault(ErrorKind::kInvalidArgument, "", {})
+      .Say("a HeapSnapshot was moved into a SnapshotHeap or into tracked memory, where a Restore would ")
+      .Say("overwrite it. Keep snapshots outside both.")
+      .Report();
+  return nullptr;
 }
 
 void DropImage(SnapshotImage* image) noexcept {

@@ -1,7 +1,7 @@
 #include "debug/checks/checkers.hpp"
 
 #include "debug/ledger/ledger.hpp"
-#include "pages/os.hpp"
+#include "os/os.hpp"
 
 // The header is all that Valgrind needs; without it, Valgrind sees Strata's pages as plain memory.
 #if defined(__linux__) && __has_include(<valgrind/memcheck.h>)

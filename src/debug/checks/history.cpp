@@ -2,7 +2,7 @@
 
 #include "debug/ledger/deque.hpp"
 #include "debug/ledger/used_bytes.hpp"
-#include "debug/reports/trace.hpp"
+#include "debug/recorders/trace.hpp"
 #include "debug/sites/interned.hpp"
 
 STRATA_DETAIL_BEGIN

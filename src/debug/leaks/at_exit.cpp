@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "debug/leaks/leak_search.hpp"
-#include "debug/reports/trace.hpp"
-#include "pages/os.hpp"
+#include "debug/recorders/trace.hpp"
+#include "os/os.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -10,8 +10,8 @@
 #include "debug/leaks/suppressions.hpp"
 #include "debug/ledger/ledger.hpp"
 #include "debug/ledger/words.hpp"
-#include "pages/exit_mark.hpp"
-#include "pages/os_stack.hpp"
+#include "os/exit_mark.hpp"
+#include "os/os_stack.hpp"
 #include "strata/core/message.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -1,8 +1,8 @@
 #include "debug/leaks/suppression_file.hpp"
 
-#include "core/named_budgets.hpp"
-#include "pages/file.hpp"
-#include "runtime/typed_text.hpp"
+#include "core/quoting.hpp"
+#include "core/typed_text.hpp"
+#include "os/file.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/typed_text.hpp"
 #include "debug/leaks/leak_search.hpp"
 #include "debug/leaks/suppression_file.hpp"
-#include "runtime/typed_text.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -1,8 +1,8 @@
 // The hooks for an allocator's beginning, and for the end of many blocks at once.
 #include "debug/checks/history.hpp"
 #include "debug/ledger/ledger.hpp"
-#include "debug/reports/timeline.hpp"
-#include "debug/reports/trace.hpp"
+#include "debug/recorders/timeline.hpp"
+#include "debug/recorders/trace.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -44,7 +44,7 @@ void hooks::Open(AllocatorBase& allocator) noexcept {
   if (allocator.traits.is_malloc) g_tracks_malloc.Set(true);
   ArmExitReport();
   ExplainSanitizerReports();
-  if (allocator.traits.level && std::string_view(allocator.name) != "resident") g_levels_end.Set(true);
+  if (allocator.traits.IsPassingLevel()) g_levels_end.Set(true);
   ::new (&allocator.hook_state) Ledger(allocator);
   MarkLevelBegin(allocator);
   CloseMemory(Address(allocator.buffer.data()), allocator.buffer.size());

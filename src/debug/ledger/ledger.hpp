@@ -75,7 +75,7 @@ class [[nodiscard]] LedgerWork {
 /// The epoch in which blocks are born now.
 extern std::atomic<std::uint32_t> g_epoch;
 
-// For these four, the ledger is locked.
+// For these five, the ledger is locked.
 /// The record of the live block that contains `p`, or null. O(p's offset) if there is one, else O(n).
 [[nodiscard]] Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept;
 /// Changes the counters of `allocator`. The differences wrap.

@@ -2,15 +2,13 @@
 
 #include <bit>
 
-#include "debug/sites/interned.hpp"
+#include "core/hash.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
 std::uint32_t& RecordTable::ChainOf(std::uintptr_t address) const noexcept {
-  const std::size_t chains = std::bit_ceil(Size());
-  const std::size_t chain = static_cast<std::size_t>(Mix(0, address)) & (chains - 1);
-  return places_[chain < Size() ? chain : chain - chains / 2].chain;
+  return places_[ChainIndex(address, Size())].chain;
 }
 
 std::uint32_t& RecordTable::LinkTo(std::uintptr_t address) const noexcept {

@@ -3,9 +3,9 @@
 
 #include "debug/checks/history.hpp"
 #include "debug/ledger/ledger.hpp"
-#include "debug/reports/trace.hpp"
+#include "debug/recorders/trace.hpp"
 #include "debug/sites/wrappers.hpp"
-#include "pages/os_scan.hpp"
+#include "os/os_scan.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN

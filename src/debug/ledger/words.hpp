@@ -4,7 +4,7 @@
 #include <concepts>
 
 #include "debug/checks/guards.hpp"
-#include "pages/os_scan.hpp"
+#include "os/os_scan.hpp"
 #include "pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -5,10 +5,11 @@
 // came before it, and stands for the inverse of that many blocks.
 #include <cmath>
 
+#include "core/hash.hpp"
 #include "debug/profile/profile.hpp"
-#include "debug/reports/timeline.hpp"
+#include "debug/recorders/timeline.hpp"
 #include "debug/sites/sites.hpp"
-#include "pages/code_cache.hpp"
+#include "os/code_cache.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -82,12 +83,17 @@ void TopUpMemory(const Inside& inside) noexcept {
 
 // SplitMix64.
 std::size_t NextDistance(Sampler& sampler, std::size_t mean) noexcept {
-  std::uint64_t bits = sampler.random += 0x9E3779B97F4A7C15U;
+  std::uint64_t bits = sampler.random += kGolden;
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
   bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
   const double uniform = (static_cast<double>((bits ^ bits >> 31) >> 12) + 0.5) * 0x1p-52;
   return static_cast<std::size_t>(
       std::min(-std::log(uniform) * static_cast<double>(mean) + 1, static_cast<double>(kMaxSize)));
+}
+
+// How many blocks of this size a sample stands for.
+double BlocksPerSample(std::size_t size, std::size_t mean) noexcept {
+  return mean == 0 ? 1 : -1 / std::expm1(-static_cast<double>(Max(size, 1)) / static_cast<double>(mean));
 }
 
 // After the count has run out: how many blocks this one stands for, or 0 if the count had not been drawn yet
@@ -103,7 +109,7 @@ double Draw(Sampler& sampler, std::size_t size) noexcept {
     if (!profile::CountsDownToSample(size)) return 0;
   }
   sampler.bytes_left.Set(NextDistance(sampler, mean));
-  return -1 / std::expm1(-static_cast<double>(Max(size, 1)) / static_cast<double>(mean));
+  return BlocksPerSample(size, mean);
 }
 
 void NoteThread(ProfileSite& site) noexcept {
@@ -140,8 +146,7 @@ class Caller : Immovable {
 
 void NoteGrowth(ProfileSite& site, std::size_t old_size, std::size_t size,
                 std::size_t sample_bytes) noexcept {
-  const double blocks =
-      sample_bytes == 0 ? 1 : -1 / std::expm1(-static_cast<double>(size) / static_cast<double>(sample_bytes));
+  const double blocks = BlocksPerSample(size, sample_bytes);
   ++site.evidence.growths;
   site.evidence.grown_bytes += static_cast<std::uint64_t>(static_cast<double>(size) * blocks);
   site.evidence.copied_bytes += static_cast<std::uint64_t>(static_cast<double>(old_size) * blocks);
@@ -164,12 +169,6 @@ void EndSamples(AllocatorBase& allocator, FunctionRef<Sample*(const SampledBlock
 
 // Numbers wrap.
 bool IsFrom(const Sample& sample, std::size_t taken) noexcept { return sample.number - taken <= kMaxSize; }
-
-// `Resident()` is made under a lock that comes after the profile's.
-bool IsPassingLevel(const AllocatorBase& allocator) noexcept {
-  return allocator.traits.level && allocator.level == nullptr &&
-         std::string_view(allocator.name) != "resident";
-}
 
 void TellObserverOfAllocators() noexcept {
   const Inside inside;
@@ -217,7 +216,7 @@ void PrepareRun(Profile& next) noexcept {
   if constexpr (!kDebug) RestartTimeline();
   if constexpr (!kDebug) CountEarlierBlocks();
   VisitAllocators([&next](const AllocatorBase& allocator) {
-    if (!IsPassingLevel(allocator)) return;
+    if (!allocator.traits.IsPassingLevel()) return;
     if constexpr (!kDebug) MarkLevelBegin(allocator);
     next.levels.Begin(allocator.id, 0);
   });
@@ -334,13 +333,13 @@ void EndOldest(AllocatorBase& allocator, std::size_t taken) noexcept {
 }
 
 void LevelBegan(const AllocatorBase& allocator) noexcept {
-  if (!IsPassingLevel(allocator)) return;
+  if (!allocator.traits.IsPassingLevel()) return;
   if constexpr (!kDebug) MarkLevelBegin(allocator);
   WithRunning(Inside(), [&](Profile& profile) { profile.levels.Begin(allocator.id, profile.Frame()); });
 }
 
 void LevelEnded(const AllocatorBase& allocator) noexcept {
-  if (!IsPassingLevel(allocator)) return;
+  if (!allocator.traits.IsPassingLevel()) return;
   if constexpr (!kDebug) MarkLevelEnd(allocator);
   WithRunning(Inside(), [&](Profile& profile) { profile.levels.End(allocator.id, profile.Frame()); });
 }

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "debug/sites/interned.hpp"
+#include "core/hash.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -10,9 +10,7 @@ namespace detail {
 constinit Relaxed<std::uint8_t> profile::g_filter[std::size_t{1} << kFilterBits];
 
 Sample*& SampleTable::ChainOf(const void* block) noexcept {
-  const std::size_t mask = std::bit_ceil(chains_) - 1;
-  const std::size_t index = static_cast<std::size_t>(Mix(0, Address(block))) & mask;
-  return Chain(index < chains_ ? index : index & mask / 2);
+  return Chain(ChainIndex(Address(block), chains_));
 }
 
 Sample* SampleTable::Find(const void* block, const char* allocator_name) noexcept {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "core/quoting.hpp"
-#include "pages/file.hpp"
+#include "os/file.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

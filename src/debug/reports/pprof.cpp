@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/text.hpp"
 #include "debug/reports/profile_formats.hpp"
 #include "debug/reports/report_format.hpp"
 
@@ -87,7 +88,7 @@ class Encoder {
   void AddSample(const ProfileSummary::Site& site) {
     Message sample;
     if (site.stack.empty())
-      sample.Number(1, AddLocation(site.place.empty() ? "(no site)" : site.place, site.file, site.line));
+      sample.Number(1, AddLocation(site.place.empty() ? kNoSite : site.place, site.file, site.line));
     for (const std::uint32_t frame : site.stack) sample.Number(1, std::uint64_t{frame} + 1);
     sample.Number(2, static_cast<std::uint64_t>(std::llround(site.figures.total_blocks)))
         .Number(2, site.figures.total_bytes);

@@ -1,9 +1,9 @@
 #include "debug/reports/report_file.hpp"
 
 #include "core/named_budgets.hpp"
+#include "debug/recorders/timeline.hpp"
 #include "debug/reports/profile_formats.hpp"
 #include "debug/reports/report_format.hpp"
-#include "debug/reports/timeline.hpp"
 #include "debug/unreported.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/named_budgets.hpp"
+#include "core/quoting.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -5,8 +5,8 @@
 
 #include "core/system.hpp"
 #include "debug/sites/interned.hpp"
-#include "pages/code_cache.hpp"
-#include "pages/os_stack.hpp"
+#include "os/code_cache.hpp"
+#include "os/os_stack.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/hash.hpp"
 #include "strata/core/sizes.hpp"
 #include "strata/core/sync.hpp"
 
@@ -15,16 +16,6 @@ namespace detail {
 
 /// For adding to any set.
 extern SpinLock g_intern_lock;
-
-[[nodiscard]] constexpr std::uint64_t Mix(std::uint64_t hash, std::uint64_t value) noexcept {
-  hash = (hash ^ value) * 0x9E3779B97F4A7C15U;
-  return hash ^ (hash >> 32);
-}
-
-[[nodiscard]] constexpr std::uint64_t MixText(std::uint64_t hash, std::string_view text) noexcept {
-  for (const char c : text) hash = hash * 31 + static_cast<unsigned char>(c);
-  return Mix(hash, text.size());
-}
 
 /// An entry is complete before a release store puts it at the head of its chain, so finding takes no lock.
 template <class T, std::size_t kChains>

@@ -7,7 +7,7 @@
 #include "core/scratch.hpp"
 #include "debug/sites/call_stacks.hpp"
 #include "debug/sites/interned.hpp"
-#include "pages/os_symbols.hpp"
+#include "os/os_symbols.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -1,4 +1,4 @@
-// What the two explanations of a desync share.
+// What a `SnapshotHeap` remembers in order to explain a desync.
 #pragma once
 
 #include "debug/leaks/leak_search.hpp"
@@ -6,22 +6,6 @@
 
 STRATA_DETAIL_BEGIN
 namespace detail {
-
-/// While it lives, this thread allocates from `Resident()`. If the program's `new` calls `Alloc`, a report's
-/// own strings might otherwise land in the very heap that it is about, and change its layout.
-class [[nodiscard]] OutsideScopes : Immovable {
- public:
-  OutsideScopes() noexcept
-      : thread_(StartThread()), scopes_(thread_ != nullptr ? thread_->ExchangeScopes(nullptr) : nullptr) {}
-  ~OutsideScopes() {
-    if (thread_ != nullptr) thread_->ExchangeScopes(scopes_);
-  }
-
- private:
-  ThreadState* thread_;
-  ScopeNode* scopes_;
-  Unreported unreported_;
-};
 
 /// What a heap's `Save` has found before, so that it neither looks it up nor prints it in every frame. Both
 /// are sets of hashes, under the ledger's lock.

@@ -64,7 +64,7 @@ void VisitDifferentBlocks(const SnapshotImage& a, const SnapshotImage& b,
 }  // namespace
 
 LeakReport hooks::Compare(const SnapshotImage& a, const SnapshotImage& b) {
-  const OutsideScopes outside;
+  const Unreported unreported;
   const EngineWork work;
   const std::string heap(a.store.HeapName());
   LeakReport report;

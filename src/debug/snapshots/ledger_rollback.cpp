@@ -2,7 +2,7 @@
 // bytes, and the tags in the heap still agree with them.
 #include "allocators/snapshots/snapshot_image.hpp"
 #include "debug/checks/history.hpp"
-#include "debug/reports/trace.hpp"
+#include "debug/recorders/trace.hpp"
 #include "debug/snapshots/desyncs.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -142,7 +142,7 @@ void hooks::WarnOfPointersOut(AllocatorBase& heap, Extent range, ExtentList& tra
   const EngineWork work;
   OutwardScan scan(heap, range, tracked);
   if (!scan.Search()) return;
-  const OutsideScopes outside;
+  const Unreported unreported;
   scan.LookUpTargets();
   scan.Print();
 }

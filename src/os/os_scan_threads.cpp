@@ -1,6 +1,6 @@
 // A signal would not reach a thread that blocks it, and would cut the others' sleeps short. So threads are
 // stopped as a debugger stops them, by a short-lived process that shares this one's memory.
-#include "pages/os_scan.hpp"
+#include "os/os_scan.hpp"
 
 #if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__i386__))
 #include <dirent.h>
@@ -20,7 +20,7 @@
 #include <string_view>
 
 #include "core/scratch.hpp"
-#include "pages/os_descriptor.hpp"
+#include "os/os_descriptor.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

@@ -9,9 +9,8 @@
 
 #include <cstdio>
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "strata/core/sizes.hpp"
-#include "strata/pages/static_memory.hpp"
 
 // The linker's name for the start of this module.
 extern "C" IMAGE_DOS_HEADER __ImageBase;  // NOLINT(bugprone-reserved-identifier)
@@ -194,7 +193,7 @@ STRATA_DETAIL_NOINLINE ThreadState* ThisThread() noexcept {
 }
 
 #if defined(STRATA_SHARED)
-std::span<std::byte> LinkedMemory() noexcept {
+std::span<std::byte> os::ProgramMemory() noexcept {
   return g_program_memory != nullptr ? *g_program_memory : std::span<std::byte>();
 }
 #endif

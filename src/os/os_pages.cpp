@@ -1,5 +1,5 @@
 // Huge pages, and moving pages without a copy. Only Linux has them.
-#include "pages/os.hpp"
+#include "os/os.hpp"
 #include "strata/core/sizes.hpp"
 
 #if defined(__linux__) && !defined(__ANDROID__)
@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "pages/keep_errno.hpp"
+#include "os/keep_errno.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

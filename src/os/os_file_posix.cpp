@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstdio>
 
-#include "pages/os_file.hpp"
+#include "os/os_file.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

@@ -1,5 +1,5 @@
 // Writing the trace format of docs/traces.md.
-#include "debug/reports/trace.hpp"
+#include "debug/recorders/trace.hpp"
 
 #include <cerrno>
 #include <charconv>
@@ -9,7 +9,7 @@
 #include "core/quoting.hpp"
 #include "debug/ledger/deque.hpp"
 #include "debug/ledger/record_table.hpp"
-#include "pages/os_file.hpp"
+#include "os/os_file.hpp"
 #include "strata/core/message.hpp"
 #include "strata/core/typed.hpp"
 #include "strata/debug/trace.hpp"

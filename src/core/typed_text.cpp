@@ -1,9 +1,8 @@
-#include "runtime/typed_text.hpp"
+#include "core/typed_text.hpp"
 
 #include <cstdint>
 #include <optional>
 
-#include "core/named_budgets.hpp"
 #include "core/quoting.hpp"
 #include "strata/core/sizes.hpp"
 

@@ -9,7 +9,7 @@
 
 #include <cerrno>
 
-#include "pages/os_file.hpp"
+#include "os/os_file.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

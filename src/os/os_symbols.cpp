@@ -1,4 +1,4 @@
-#include "pages/os_symbols.hpp"
+#include "os/os_symbols.hpp"
 
 // Android has no symboliser, nor `posix_spawn` before API level 28.
 #if defined(__linux__) && !defined(__ANDROID__)
@@ -14,7 +14,7 @@
 #include <cstring>
 
 #include "core/scratch.hpp"
-#include "pages/os_descriptor.hpp"
+#include "os/os_descriptor.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

@@ -1,9 +1,9 @@
-#include "pages/os_scan.hpp"
+#include "os/os_scan.hpp"
 
 #if defined(_WIN32)
 #include <windows.h>
 #else
-#include "pages/os_descriptor.hpp"
+#include "os/os_descriptor.hpp"
 #endif
 #if defined(__linux__)
 #include <sys/syscall.h>
@@ -13,7 +13,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "pages/os.hpp"
+#include "os/os.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

@@ -17,8 +17,8 @@
 extern "C" char __global_base, __data_end;  // NOLINT(bugprone-reserved-identifier)
 #endif
 
-#include "pages/os_descriptor.hpp"
-#include "pages/os_modules.hpp"
+#include "os/os_descriptor.hpp"
+#include "os/os_modules.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -2,7 +2,7 @@
 
 #include <iterator>
 
-#include "pages/os_modules.hpp"
+#include "os/os_modules.hpp"
 #include "strata/core/typed.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -32,9 +32,9 @@ extern "C" __attribute__((visibility("hidden"))) void* __dso_handle;
 // NOLINTEND(bugprone-reserved-identifier)
 #endif
 
-#include "pages/exit_mark.hpp"
-#include "pages/keep_errno.hpp"
-#include "pages/os.hpp"
+#include "os/exit_mark.hpp"
+#include "os/keep_errno.hpp"
+#include "os/os.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN

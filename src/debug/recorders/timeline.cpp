@@ -1,4 +1,4 @@
-#include "debug/reports/timeline.hpp"
+#include "debug/recorders/timeline.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -56,10 +56,6 @@ constinit std::uint64_t g_marks_made = 0;
 constinit std::size_t g_mark_count = 0;
 constinit std::uint64_t g_marks_dropped = 0;
 
-bool IsLevel(const AllocatorBase& allocator) noexcept {
-  return allocator.traits.level && allocator.level == nullptr;
-}
-
 // Cut between two characters.
 void CopyName(std::string_view name, Mark& mark) noexcept {
   std::size_t length = 0;
@@ -71,7 +67,6 @@ void CopyName(std::string_view name, Mark& mark) noexcept {
 }
 
 void WriteMarks(Json& json) {
-  const std::uint64_t resident = Access::Base(Resident()).id;
   // One at a time, since the file must not be written under the lock. Marks move as old ones are dropped, so
   // they go by number.
   Mark mark;
@@ -83,7 +78,6 @@ void WriteMarks(Json& json) {
       if (next == g_marks + g_mark_count) return;
       mark = *next;
     }
-    if (mark.id == resident) continue;
     json.Object([&] {
       json.Key("name").Text(mark.name).Key("begin").Number(mark.begin).Key("end");
       mark.end.has_value() ? json.Number(*mark.end) : json.Null();
@@ -107,7 +101,7 @@ void RestartTimeline() noexcept {
 }
 
 void MarkLevelBegin(const AllocatorBase& allocator) noexcept {
-  if (!IsLevel(allocator)) return;
+  if (!allocator.traits.IsPassingLevel()) return;
   const Hold hold(g_lock);
   if (g_mark_count == kMarks) {
     ++g_marks_dropped;
@@ -121,7 +115,7 @@ void MarkLevelBegin(const AllocatorBase& allocator) noexcept {
 }
 
 void MarkLevelEnd(const AllocatorBase& allocator) noexcept {
-  if (!IsLevel(allocator)) return;
+  if (!allocator.traits.IsPassingLevel()) return;
   const Hold hold(g_lock);
   for (Mark& mark : std::span(g_marks, g_mark_count)) {
     if (mark.id == allocator.id && !mark.end.has_value()) mark.end = g_samples.frames;

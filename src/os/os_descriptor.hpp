@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "pages/keep_errno.hpp"
+#include "os/keep_errno.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "pages/os_modules.hpp"
+#include "os/os_modules.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::os {

@@ -1,4 +1,5 @@
-// Virtual memory and the other OS services, as `os_posix.cpp` and `os_windows.cpp` provide them.
+// Virtual memory and the other OS services, as `os_pages.cpp`, `os_posix.cpp` and `os_windows.cpp` provide
+// them.
 #pragma once
 
 #include <cstddef>
@@ -107,6 +108,11 @@ void FinishStaticDestructors() noexcept;
 
 /// A cheap, coarse, monotonic clock.
 [[nodiscard]] std::uint64_t Milliseconds() noexcept;
+
+#if defined(_WIN32) && defined(STRATA_SHARED)
+/// The block of `STRATA_STATIC_MEMORY` that the program exports, if any.
+[[nodiscard]] std::span<std::byte> ProgramMemory() noexcept;
+#endif
 
 }  // namespace detail::os
 STRATA_DETAIL_END

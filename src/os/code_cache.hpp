@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/hash.hpp"
 #include "strata/core/platform.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -40,7 +41,7 @@ class CodeCache {
 
  private:
   static constexpr std::size_t kSlots = 8192;
-  static constexpr auto kOdd = static_cast<std::uintptr_t>(0x9E3779B97F4A7C15U);
+  static constexpr auto kOdd = static_cast<std::uintptr_t>(kGolden);
 
   struct Slot {
     std::atomic<std::uintptr_t> check{0};

@@ -1,4 +1,4 @@
-#include "pages/os_stack.hpp"
+#include "os/os_stack.hpp"
 
 #if defined(_WIN32)
 #include <windows.h>
@@ -12,10 +12,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "pages/code_cache.hpp"
-#include "pages/frame_rules.hpp"
-#include "pages/os_modules.hpp"
-#include "pages/os_scan.hpp"
+#include "os/code_cache.hpp"
+#include "os/frame_rules.hpp"
+#include "os/os_modules.hpp"
+#include "os/os_scan.hpp"
 #include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN

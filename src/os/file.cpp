@@ -1,4 +1,4 @@
-#include "pages/file.hpp"
+#include "os/file.hpp"
 
 #include <atomic>
 #include <cerrno>

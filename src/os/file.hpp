@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "pages/os_file.hpp"
+#include "os/os_file.hpp"
 #include "strata/core/file_result.hpp"
 #include "strata/core/sync.hpp"
 

@@ -1,5 +1,5 @@
 // The formats are those of DWARF's call frame information, and of `.eh_frame` in the Linux Standard Base.
-#include "pages/frame_rules.hpp"
+#include "os/frame_rules.hpp"
 
 #include <algorithm>
 #include <concepts>
