@@ -200,7 +200,7 @@ typedef struct strata_leak_site {
 /** O(1). Any thread. */
 strata_checkpoint strata_take_checkpoint(void);
 /** Counts the live blocks born after `from`, in `allocator` or, where that is null, in all. Calls `visit`,
- * unless it is null, for each site: those with lost blocks first, then the largest. Any thread. */
+ * unless it is null, for each site: the largest first. Any thread. */
 strata_leaks strata_leaks_since(strata_checkpoint from, strata_allocator* allocator,
                                 void (*visit)(const strata_leak_site* site, void* user), void* user);
 /** As `strata_leaks_since`, but gives the report to the message handler. */

@@ -21,18 +21,26 @@ std::string LeakReport::ToString() const {
   if (!tracked) return "strata: " + noun + " are not tracked. Link strata::debug to find them.\n";
   if (blocks == 0) return "strata: no " + noun + ".\n";
   std::string text = "strata" + verb + Amount(bytes, blocks) + ":\n";
-  bool among_lost = !sites.empty() && sites[0].lost_blocks != 0;
-  for (const LeakSite& site : sites) {
-    if (site.lost_blocks == 0 && std::exchange(among_lost, false))
-      text +=
-          "strata: the rest can still be reached. MarkPermanent takes a block or an allocator that is to "
-          "stay.\n";
+  const auto list = [&](const LeakSite& site) {
     text += site.file.empty() ? detail::kNoSite : site.file + ":" + std::to_string(site.line);
     text += verb + Amount(site.bytes, site.blocks);
     if (!site.type.empty()) text += " of " + site.type;
     text += " from \"" + site.allocator + "\"\n";
     for (const std::string& frame : site.stack) text += "    " + frame + "\n";
     for (const std::string& caller : site.callers) text += "    called from " + caller + "\n";
+  };
+  const std::size_t heading = text.size();
+  for (const LeakSite& site : sites) {
+    if (site.lost_blocks != 0) list(site);
+  }
+  bool after_lost = text.size() != heading;
+  for (const LeakSite& site : sites) {
+    if (site.lost_blocks != 0) continue;
+    if (std::exchange(after_lost, false))
+      text +=
+          "strata: the rest can still be reached. MarkPermanent takes a block or an allocator that is to "
+          "stay.\n";
+    list(site);
   }
   return text;
 }

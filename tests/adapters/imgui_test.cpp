@@ -7,6 +7,7 @@
 
 #include "adapters/host.hpp"
 #include "strata/allocators/variable_heap.hpp"
+#include "strata/debug/profile.hpp"
 #include "support/errors.hpp"
 
 namespace {

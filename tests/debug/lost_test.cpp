@@ -48,8 +48,10 @@ TEST(Lost, BlocksComeFirstAndTheReachableStillCount) {
       // lost.
       EXPECT_EQ(std::count_if(order.begin(), order.end(), [](std::size_t n) { return n > 103; }), 0);
     } else {
-      EXPECT_EQ(order, (std::vector<std::size_t>{103, 64, 56, 48, 40, 32}));
-      EXPECT_TRUE(Says(report.ToString(), {"leaked 3 bytes", "can still be reached", "leaked 64 bytes"}));
+      EXPECT_EQ(order, (std::vector<std::size_t>{64, 56, 48, 40, 32, 103}));
+      const std::string text = report.ToString();
+      EXPECT_LT(text.find("leaked 3 bytes"), text.find("can still be reached"));
+      EXPECT_LT(text.find("can still be reached"), text.find("leaked 64 bytes"));
     }
     void* inner = static_cast<char*>(*static_cast<void**>(g_kept)) - 9;
     for (void* p :

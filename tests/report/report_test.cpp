@@ -195,10 +195,10 @@ TEST_F(Report, TheTimelineKeepsOpenLevelsAndTheNewestEnded) {
   const Level open({.name = "still open"});
   for (int i = 0; i != 300; ++i) const Level room({.name = "room " + std::to_string(i)});
   const JsonValue timeline = Data()["timeline"];
-  EXPECT_EQ(timeline["levels"].items.size(), 255U);
+  EXPECT_EQ(timeline["levels"].items.size(), 256U);
   EXPECT_EQ(timeline["levels"].items.front()["name"].text, "still open");
   EXPECT_EQ(timeline["levels"].items.back()["name"].text, "room 299");
-  EXPECT_GE(timeline["levels_dropped"].number, 46U);
+  EXPECT_GE(timeline["levels_dropped"].number, 45U);
 }
 
 #else

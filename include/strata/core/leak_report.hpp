@@ -33,7 +33,7 @@ struct LeakReport {
   bool tracked = false;  ///< False in the fast variant, which cannot tell whether anything leaked.
   std::size_t blocks = 0;
   std::size_t bytes = 0;
-  std::vector<LeakSite> sites;  ///< Those with lost blocks first, and then the largest.
+  std::vector<LeakSite> sites;  ///< Largest first. `Shutdown` puts those with lost blocks before the others.
   detail::ReportSubject subject = detail::ReportSubject::kLeaks;  ///< For the library.
 
   /// A summary, then a `file:line: ...` line for each site.

@@ -17,8 +17,8 @@ struct Checkpoint {
 [[nodiscard]] Checkpoint TakeCheckpoint() noexcept;
 
 /// The blocks born after `from` (and before `to`) that are still live, in all allocators or in one. Stack and
-/// frame memory never leaks. O(live blocks); if there are any, it also searches the process's memory to put
-/// the lost ones first. Any thread.
+/// frame memory never leaks. O(live blocks); if there are any, it also searches the process's memory to tell
+/// which are lost. Any thread.
 [[nodiscard]] LeakReport LeaksSince(Checkpoint from);
 [[nodiscard]] LeakReport LeaksSince(Checkpoint from, AllocatorRef allocator);
 [[nodiscard]] LeakReport LeaksBetween(Checkpoint from, Checkpoint to);

@@ -121,9 +121,8 @@ void Arrange(LeakReport& report) {
     }
   }
   sites.resize(kept);
-  std::stable_sort(sites.begin(), sites.end(), [](const LeakSite& a, const LeakSite& b) {
-    return std::pair(a.lost_blocks != 0, a.bytes) > std::pair(b.lost_blocks != 0, b.bytes);
-  });
+  std::stable_sort(sites.begin(), sites.end(),
+                   [](const LeakSite& a, const LeakSite& b) { return a.bytes > b.bytes; });
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Which blocks are leaks, on each occasion.
 #include "debug/leaks/leak_search.hpp"
 
+#include <algorithm>
 #include <memory>
 
 #include "core/lists.hpp"
@@ -74,6 +75,12 @@ LeakReport Between(Checkpoint from, std::uint32_t to, AllocatorBase* only, const
   return GatherLeaks(only, chosen, false);
 }
 
+void PutLostFirst(LeakReport& report) {
+  const Unreported unreported;
+  std::stable_partition(report.sites.begin(), report.sites.end(),
+                        [](const LeakSite& site) { return site.lost_blocks != 0; });
+}
+
 bool IsNews(const Record& record) noexcept {
   return !record.printed && record.epoch >= g_first_own_epoch.Get();
 }
@@ -120,6 +127,7 @@ LeakReport TakeLeaks(Occasion occasion, const void* caller) {
   FindLostAmong(nullptr, chosen, caller);
   LeakReport report = GatherLeaks(nullptr, chosen, true);
   if (report.blocks != 0) g_printed_any = true;
+  PutLostFirst(report);
   return report;
 }
 
@@ -154,6 +162,7 @@ STRATA_DETAIL_NOINLINE void EndLeakTest(Checkpoint start,
   }
   if (report.blocks == 0) return;
   Arrange(report);
+  PutLostFirst(report);
   // A test framework keeps the address of the file's name.
   fail(InternText(report.sites[0].file.c_str()), report.sites[0].line, report.ToString());
 }

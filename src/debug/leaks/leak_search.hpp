@@ -23,7 +23,7 @@ void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakRep
 void GatherRecords(FunctionRef<void(FunctionRef<void(const Record&)>)> records, const char* allocator,
                    LeakReport& report);
 
-/// Merges equal sites. Those with lost blocks come first, and then the largest.
+/// Merges equal sites. The largest come first.
 void Arrange(LeakReport& report);
 
 }  // namespace detail

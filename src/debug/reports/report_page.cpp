@@ -304,6 +304,7 @@ function drawAllocators(rows) {
 function drawSites(sites) {
   const kStates = {leaked: 'leaked', ended: 'leaked, ended', live: 'live'};
   const state = site => site.lost_blocks ? 'leaked, lost' : kStates[site.state];
+  sites = [...sites.filter(site => site.lost_blocks), ...sites.filter(site => !site.lost_blocks)];
   const show = table(byId('sites'), [
     {title: 'State', key: state, show: site => html('span', {class: site.state === 'live' ? 'live' : 'bad'}, state(site))},
     siteColumn(sites),

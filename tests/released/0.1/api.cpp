@@ -164,7 +164,8 @@ static_assert(Binds<strata::LeakReport()>(&strata::Shutdown));
 static_assert(Binds<strata::Stats() noexcept>(&strata::TotalStats));
 static_assert(Binds<strata::ErrorHandler(strata::ErrorHandler) noexcept>(&strata::SetErrorHandler));
 static_assert(Binds<strata::Checkpoint() noexcept>(&strata::TakeCheckpoint));
-static_assert(Binds<void(const void*, strata::Site)>(&strata::MarkPermanent));
+// From 0.2 on it has an overload, so its address needs a type.
+[[maybe_unused]] constexpr void (*kMarkPermanent)(const void*, strata::Site) = &strata::MarkPermanent;
 static_assert(Binds<void(int) noexcept>(&strata::SetLeakExitStatus));
 static_assert(Binds<void(bool) noexcept>(&strata::SetCallStacks));
 static_assert(Binds<void(std::size_t) noexcept>(&strata::SetQuarantineSize));

@@ -60,6 +60,7 @@ void UseNewMembers() {
 void UseBlocks() {
   strata::Level level;
   strata::Pool<std::uint64_t> pool;
+  strata::MarkPermanent(pool);
   const strata::Scope scope(level);
   level.Free(std::memset(level.Alloc(8), 1, 8));
   for (void* p : {strata::AllocZeroed(8), strata::TryAllocZeroed(8, 64, strata::Here()),
@@ -122,15 +123,16 @@ void UseFibers() {
 
 void UseProfile() {
   const strata::ProfileOptions options{1};
-  const auto [sample_bytes] = options;
-  Must(options.sample_bytes == sample_bytes && !strata::StartProfile({.sample_bytes = 0}));
+  Must(options.sample_bytes == 1 && !strata::StartProfile({.sample_bytes = 0}));
   int calls[3] = {};
   const strata::ProfileObserver observer{
       calls, [](void* user, const char*, const void*, std::size_t) { ++static_cast<int*>(user)[0]; },
       [](void* user, const char*, const void*) { ++static_cast<int*>(user)[1]; },
       [](void* user, const char*, std::size_t) { ++static_cast<int*>(user)[2]; }};
-  const auto [user, allocated, freed, measured] = observer;
-  strata::SetProfileObserver({.user = user, .allocated = allocated, .freed = freed, .measured = measured});
+  strata::SetProfileObserver({.user = observer.user,
+                              .allocated = observer.allocated,
+                              .freed = observer.freed,
+                              .measured = observer.measured});
   Must(strata::StartProfile(options) && !strata::StartProfile());
   {
     const strata::ProfileTag tag("physics");
