@@ -23,6 +23,7 @@ DEFAULT_FLAGS = [f"-I{ROOT / folder}" for folder in ("include", "src", "tests", 
 DECLARATION = re.compile(
     r"^(?!TEST|TYPED_TEST|INSTANTIATE|STRATA_|namespace|template|requires|static_assert|using (?:namespace )?[\w:]+;)"
     r"(?:\[\[\w+\]\] )?(?=\w)(?:[^\n(={;]*?[ *&])?(\w+)(?:\[\w*\])?(?:\(| =| ?\{| : | final|;)", re.MULTILINE)
+INSTANTIATION = re.compile(r"^template [\w*]+ (\w+<)", re.MULTILINE)
 
 
 @dataclass
@@ -61,9 +62,9 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
         dialect = [flag for flag in ("-DSTRATA_DEBUG=1", "-fno-exceptions") if flag in flags[file]]
         # yojimbo may be missing, and must not take other files with it.
         folder = (file.relative_to(ROOT).parts[0], *dialect, *[file.name] * ("yojimbo.hpp" in text))
-        # The protocol check replaces parts of the library, and Relacy replaces `new`.
-        folder += file.parent.parts[-1:] * file.is_relative_to(ROOT / "tests/protocol")
-        names = set(DECLARATION.findall(text)) - {"main"}
+        # The protocol check replaces parts of the library, and the benchmarks have a game/game.hpp of their own.
+        folder += file.parent.parts[-1:] * any(file.is_relative_to(ROOT / "tests" / each) for each in ("protocol", "bench"))
+        names = set(DECLARATION.findall(text) + INSTANTIATION.findall(text)) - {"main"}
         unit = next((each for each in units if each.folder == folder and not each.names & names), None)
         if unit is None:
             units.append(unit := Unit(folder))

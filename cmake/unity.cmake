@@ -1,4 +1,5 @@
-# Merges the library's sources into a few translation units, which builds it about twice as fast. Only the
+# Merges the library's sources, and each test program's, into a few translation units, which builds about twice as fast.
+# Only the
 # test presets do this. The packaging tests build it file by file, as users do.
 
 # Sets `names` to what a source declares. clang-format starts whatever a namespace declares in the first column.
@@ -12,17 +13,9 @@ function(strata_declared_names source)
   set(names ${found} PARENT_SCOPE)
 endfunction()
 
-# Each source joins the first unit that has none of its names. Those that must be alone in their object file, or
-# that include the OS's headers, stay apart.
-function(strata_merge_sources)
-  get_property(fast TARGET strata PROPERTY SOURCES)
-  get_property(debug TARGET strata_debug PROPERTY SOURCES)
-  set(sources ${fast} ${debug})
-  list(REMOVE_DUPLICATES sources)
-  list(FILTER sources INCLUDE REGEX "^(allocators|core|debug|os|pages|runtime)/[a-z_/]+\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "/(os_[a-z_]+|static_memory|at_exit|untracked)\\.cpp$")
-  foreach(source IN LISTS sources)
-    set(path ${PROJECT_SOURCE_DIR}/src/${source})
+# Each of the `paths` joins the first unit of `target` that has none of its names.
+function(strata_merge target paths)
+  foreach(path IN LISTS paths)
     strata_declared_names(${path})
     foreach(unit RANGE 99)
       set(chosen ${unit})
@@ -33,12 +26,24 @@ function(strata_merge_sources)
       endif()
     endforeach()
     list(APPEND names_of_${chosen} ${names})
-    set_source_files_properties(${path} TARGET_DIRECTORY strata PROPERTIES UNITY_GROUP ${chosen})
+    set_source_files_properties(${path} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${chosen})
   endforeach()
-  foreach(target strata strata_debug)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  foreach(each ${target} ${ARGN})
+    set_target_properties(${each} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    target_compile_options(${each} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
   endforeach()
+endfunction()
+
+# Sources that must be alone in their object file, or that include the OS's headers, stay apart.
+function(strata_merge_sources)
+  get_property(fast TARGET strata PROPERTY SOURCES)
+  get_property(debug TARGET strata_debug PROPERTY SOURCES)
+  set(sources ${fast} ${debug})
+  list(REMOVE_DUPLICATES sources)
+  list(FILTER sources INCLUDE REGEX "^(allocators|core|debug|os|pages|runtime)/[a-z_/]+\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(os_[a-z_]+|static_memory|at_exit|untracked)\\.cpp$")
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  strata_merge(strata "${sources}" strata_debug)
 endfunction()
 
 # Only the test presets turn assertions on.

@@ -9,8 +9,8 @@ using strata::detail::IsGiven;
 namespace {
 
 using OpenTag = std::optional<strata::ProfileTag>;
-static_assert(sizeof(OpenTag) <= sizeof(strata_profile_tag) &&
-              alignof(OpenTag) <= alignof(strata_profile_tag));
+static_assert(sizeof(OpenTag) <= sizeof(strata_profile_tag));
+static_assert(alignof(OpenTag) <= alignof(strata_profile_tag));
 
 }  // namespace
 

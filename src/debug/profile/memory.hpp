@@ -34,8 +34,9 @@ class ProfileMemory : Immovable {
 
   /// Value-initialised, with `extra` bytes after it; or null.
   template <std::default_initializable T>
-  requires(sizeof(T) <= kLargest && alignof(T) <= kDefaultAlign)
-      [[nodiscard]] T* New(std::size_t extra = 0) noexcept {
+  [[nodiscard]] T* New(std::size_t extra = 0) noexcept {
+    static_assert(sizeof(T) <= kLargest);
+    static_assert(alignof(T) <= kDefaultAlign);
     const std::size_t bytes = AlignUp(sizeof(T) + extra, kDefaultAlign);
     if (bytes > left_) {
       if (spare_ == nullptr) return nullptr;

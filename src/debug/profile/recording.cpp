@@ -199,7 +199,7 @@ void TellEverybody() noexcept {
 
 // The fast variant's timeline shows the estimate of later blocks on top of what each allocator used at the
 // start.
-void CountEarlierBlocks() noexcept {
+[[maybe_unused]] void CountEarlierBlocks() noexcept {
   VisitAllocators([](AllocatorBase& allocator) {
     if (allocator.HasBuffer() || allocator.level != nullptr || allocator.traits.bump) return;
     const std::size_t used = allocator.GetStats().used;
