@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "core/quoting.hpp"
 #include "strata/core/sizes.hpp"

@@ -1,6 +1,7 @@
 #include "debug/profile/summary.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <tuple>
 
