@@ -1,7 +1,7 @@
 // What code of both variants may ask of the search for leaks. Only the debug variant defines it.
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "strata/core/leak_report.hpp"
 
@@ -17,7 +17,9 @@ enum class Occasion {
 /// This process's leaks that have not been printed, which now count as printed. `caller` is as for
 /// `FindLostBlocks`.
 [[nodiscard]] LeakReport TakeLeaks(Occasion occasion, const void* caller);
-void PrintLeaks(const LeakReport& report, const std::string& occasion = {});
+/// `occasion` is no `std::string`: in MSVC's debug builds even an empty one allocates, and as an argument it
+/// would be live while `TakeLeaks` runs for the other.
+void PrintLeaks(const LeakReport& report, std::string_view occasion = {});
 
 /// The blocks that are live, leaks or not, with the largest site first. It makes no search for lost ones.
 [[nodiscard]] LeakReport LiveSites();

@@ -87,7 +87,7 @@ bool IsNews(const Record& record) noexcept {
 
 }  // namespace
 
-void PrintLeaks(const LeakReport& report, const std::string& occasion) {
+void PrintLeaks(const LeakReport& report, std::string_view occasion) {
   if (report.blocks == 0) return;
   const Unreported unreported;
   std::string text = report.ToString();
