@@ -180,6 +180,8 @@ function(strata_add_variant target export_name output_name variant)
   if(MSVC)
     # With this, Microsoft's containers link with code that is built with ASan, and with code that is not.
     target_compile_definitions(${target} PRIVATE _ANNOTATE_STL _ANNOTATE_STRING _ANNOTATE_VECTOR)
+    # A `constinit` table of 65,536 atomics may take more than the 100,000 steps that cl allows by default.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:MSVC>:/constexpr:steps100000000>)
   endif()
   if(MSVC AND BUILD_SHARED_LIBS)
     # CMake lists the exports by reading the object files, which it cannot do if they hold no machine code.

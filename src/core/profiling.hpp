@@ -26,10 +26,16 @@ namespace profile {
 /// How many samples' addresses hash to each entry, so that most frees need no lock. Written under the
 /// profile's.
 inline constexpr unsigned kFilterBits = kDebug ? 1 : sizeof(void*) >= 8 ? 18 : 16;
-extern Relaxed<std::uint8_t> g_filter[std::size_t{1} << kFilterBits];
+/// Plain bytes, since constructing so many atomics passes a compiler's limit for one constant expression.
+/// They are reached only by way of `FilterEntry`.
+extern std::byte g_filter[std::size_t{1} << kFilterBits];
 
+[[nodiscard]] STRATA_DETAIL_INLINE Relaxed<std::uint8_t>& FilterEntry(std::size_t index) noexcept {
+  static_assert(sizeof(Relaxed<std::uint8_t>) == 1);
+  return reinterpret_cast<Relaxed<std::uint8_t>&>(g_filter[index]);
+}
 [[nodiscard]] STRATA_DETAIL_INLINE Relaxed<std::uint8_t>& FilterOf(const void* p) noexcept {
-  return g_filter[Address(p) * kGolden >> (64 - kFilterBits)];
+  return FilterEntry(static_cast<std::size_t>(Address(p) * kGolden >> (64 - kFilterBits)));
 }
 [[nodiscard]] STRATA_DETAIL_INLINE bool MayBeSampled(const void* p) noexcept {
   return g_profiling.Get() && FilterOf(p).Get() != 0;

@@ -4,6 +4,7 @@
 // the point is a sample. So a block of s bytes is one with the chance 1 - e^(-s / sample_bytes), whatever
 // came before it, and stands for the inverse of that many blocks.
 #include <cmath>
+#include <tuple>
 
 #include "core/hash.hpp"
 #include "debug/profile/profile.hpp"
@@ -209,8 +210,9 @@ void TellEverybody() noexcept {
 }
 
 void PrepareRun(Profile& next) noexcept {
-  for (auto& count : std::span(profile::g_filter).first(g_run.load() != 0 ? std::size(profile::g_filter) : 0))
-    count.Set(0);
+  if (g_run.load() != 0) {
+    for (std::size_t i = 0; i != std::size(profile::g_filter); ++i) profile::FilterEntry(i).Set(0);
+  }
   if (UnloadsAreWatched()) NoteCodeUnloaded();
   g_earlier_bytes = 0;
   if constexpr (!kDebug) RestartTimeline();

@@ -7,7 +7,7 @@
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-constinit Relaxed<std::uint8_t> profile::g_filter[std::size_t{1} << kFilterBits];
+constinit std::byte profile::g_filter[std::size_t{1} << kFilterBits] = {};
 
 Sample*& SampleTable::ChainOf(const void* block) noexcept {
   return Chain(ChainIndex(Address(block), chains_));
