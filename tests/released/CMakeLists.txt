@@ -51,6 +51,12 @@ foreach(variant fast debug)
     endforeach()
   endforeach()
   strata_released_test(released_0.1_in_memory_${variant} released_0.1_cpp_${variant} in-memory)
+  # In MSVC's debug builds even an empty container has a block. This program counts a vector's blocks, and
+  # makes a `Config` by way of the global `new` before it gives Strata its memory.
+  if(MSVC)
+    set_tests_properties(released_0.1_cpp_${variant} released_0.1_in_memory_${variant} PROPERTIES
+      DISABLED $<CONFIG:Debug>)
+  endif()
 endforeach()
 
 find_package(Python3 QUIET)

@@ -46,14 +46,29 @@ TEST(WindowsThreads, SoDoesAnExitOnAnotherFiber) {
 
 std::atomic<void*> g_heap_for_last_moment{nullptr};
 
-// It is named to run after Strata's, as does that of any module which is detached later.
-__attribute__((section(".CRT$XLYZ"), used))
-const PIMAGE_TLS_CALLBACK kLastMoment = [](void* /*module*/, DWORD reason, void* /*reserved*/) {
+void NTAPI AtLastMoment(void* /*module*/, DWORD reason, void* /*reserved*/) {
   void* heap = reason == DLL_THREAD_DETACH ? g_heap_for_last_moment.exchange(nullptr) : nullptr;
   if (heap == nullptr) return;
   EXPECT_EQ(ThisThread(), &strata::detail::g_no_thread);
   KeepOneBlock(heap);
-};
+}
+
+}  // namespace
+
+// It is named to run after Strata's, as does that of any module which is detached later.
+#if defined(__GNUC__)
+extern "C" __attribute__((section(".CRT$XLYZ"), used)) const PIMAGE_TLS_CALLBACK last_moment = AtLastMoment;
+#else
+#pragma section(".CRT$XLYZ", read)
+extern "C" __declspec(allocate(".CRT$XLYZ")) const PIMAGE_TLS_CALLBACK last_moment = AtLastMoment;
+#if defined(_M_IX86)
+#pragma comment(linker, "/include:_last_moment")
+#else
+#pragma comment(linker, "/include:last_moment")
+#endif
+#endif
+
+namespace {
 
 TEST(WindowsThreads, SoDoesAThreadThatAllocatesAfterItsExitWasHandled) {
   ExpectThreadsShareAPage([](void* heap) -> DWORD {
