@@ -1,6 +1,5 @@
-# Merges the library's sources, and each test program's, into a few translation units, which builds about twice as fast.
-# Only the
-# test presets do this. The packaging tests build it file by file, as users do.
+# Merges the library's sources, and each test program's, into a few translation units, which builds about twice as
+# fast. Only the test presets and scripts/demo do this. The packaging tests build it file by file, as users do.
 
 # Sets `names` to what a source declares. clang-format starts whatever a namespace declares in the first column.
 function(strata_declared_names source)

@@ -25,8 +25,6 @@ strata_add_model_test(snapshots SOURCES ${sources} LIBRARIES ${libraries})
 target_sources(snapshots_debug PRIVATE desyncs_test.cpp)
 foreach(variant fast debug)
   target_include_directories(snapshots_${variant} PRIVATE ${PROJECT_SOURCE_DIR}/bench)
-  # The test presets merge the sources, as they do the library's.
-  set_target_properties(snapshots_${variant} PROPERTIES UNITY_BUILD "${STRATA_DETAIL_ASSERTIONS}")
 endforeach()
 
 if(TARGET strata-rollback)
