@@ -60,10 +60,12 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
     for file in sorted(files):
         text = file.read_text()
         dialect = [flag for flag in ("-DSTRATA_DEBUG=1", "-fno-exceptions") if flag in flags[file]]
-        # yojimbo may be missing, and must not take other files with it.
-        folder = (file.relative_to(ROOT).parts[0], *dialect, *[file.name] * ("yojimbo.hpp" in text))
-        # The protocol check replaces parts of the library, and the benchmarks have a game/game.hpp of their own.
-        folder += file.parent.parts[-1:] * any(file.is_relative_to(ROOT / "tests" / each) for each in ("protocol", "bench"))
+        # A host library may be missing, and must not take other files with it.
+        apart = flags[file] is DEFAULT_FLAGS and re.search(r"yojimbo\.hpp|tracy\.hpp|<mimalloc|<entt", text)
+        folder = (file.relative_to(ROOT).parts[0], *dialect, *[str(file)] * bool(apart))
+        # The protocol check replaces parts of the library, the benchmarks have a game/game.hpp of their own, and the
+        # tests of malloc know nothing of Strata.
+        folder += file.parent.parts[-1:] * any(file.is_relative_to(ROOT / "tests" / each) for each in ("protocol", "bench", "malloc"))
         names = set(DECLARATION.findall(text) + INSTANTIATION.findall(text)) - {"main"}
         unit = next((each for each in units if each.folder == folder and not each.names & names), None)
         if unit is None:

@@ -8,7 +8,8 @@ int g_calls = 0;
 
 void* operator new(std::size_t size) {
   ++g_calls;
-  return static_cast<char*>(std::malloc(size + 16)) + 16;
+  char* block = static_cast<char*>(std::malloc(size + 16));
+  return block + 16;
 }
 
 #pragma GCC diagnostic ignored "-Wpragmas"

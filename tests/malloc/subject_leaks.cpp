@@ -91,7 +91,8 @@ void* LoseOnAThread(void* /*argument*/) {
 
 void KeepBlocks(const char* plugin) {
   g_global = std::malloc(10);
-  g_inside = static_cast<char*>(std::malloc(11)) + 5;
+  g_inside = static_cast<char*>(std::malloc(11));
+  g_inside += 5;
   for (int i = 0; i != 1000; ++i) g_list = new Link{g_list, {}};
   g_none = new std::string[0];
   t_local = std::malloc(12);
