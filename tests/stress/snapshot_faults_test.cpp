@@ -25,8 +25,9 @@ void SaveFramesAndRestoreThem(std::size_t block_size) {
     std::memset(shared, frame, block_size);
     for (std::size_t i = 0; i != 200; ++i) static_cast<void>(heap.TryAlloc(i == 0 ? block_size : 8));
     const std::size_t errors = Errors();
-    heap.Save(ring[frame % 2]);
-    if (Errors() == errors) saved[frame % 2] = {frame, heap.GetStats().blocks};
+    const std::size_t slot = static_cast<std::size_t>(frame) % 2;
+    heap.Save(ring[slot]);
+    if (Errors() == errors) saved[slot] = {frame, heap.GetStats().blocks};
   }
   const std::size_t errors = Errors();
   for (std::size_t i = 0; i != ring.size(); ++i) {
