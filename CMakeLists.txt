@@ -11,6 +11,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# A game may merge its own sources. Some of these have the same names, or must be alone in their object file.
+set(CMAKE_UNITY_BUILD OFF)
+
 find_package(Threads REQUIRED)
 
 include(GNUInstallDirs)

@@ -4,6 +4,7 @@
 
 #include "debug/leaks/leak_search.hpp"
 #include "debug/ledger/record_table.hpp"
+#include "strata/core/typed.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -5,6 +5,7 @@
 #include "core/typed_text.hpp"
 #include "debug/leaks/leak_search.hpp"
 #include "debug/leaks/suppression_file.hpp"
+#include "strata/core/typed.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

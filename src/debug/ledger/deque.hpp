@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "core/system.hpp"
+#include "strata/core/function_ref.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
