@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <span>
 
@@ -106,6 +107,16 @@ bool AdviseHugePages(std::uintptr_t address, std::size_t bytes, bool huge) noexc
 void FinishStaticDestructors() noexcept;
 /// During exit, has `function` run after the destructors of every module. False where that cannot be done.
 [[nodiscard]] bool RunAfterAllModules(void (*function)()) noexcept;
+/// During exit, ends the process with `status`. glibc lets a handler call `exit`, and runs the handlers that
+/// are left, such as that of a preloaded Strata.
+[[noreturn]] inline void ChangeExitStatus(int status) noexcept {
+#if defined(__GLIBC__)
+  std::exit(status);
+#else
+  std::fflush(nullptr);
+  std::_Exit(status);
+#endif
+}
 
 /// A cheap, coarse, monotonic clock.
 [[nodiscard]] std::uint64_t Milliseconds() noexcept;

@@ -1,7 +1,4 @@
 // The last leak report, after the program's static destructors.
-#include <cstdio>
-#include <cstdlib>
-
 #include "debug/leaks/leak_search.hpp"
 #include "debug/recorders/trace.hpp"
 #include "os/os.hpp"
@@ -40,10 +37,7 @@ STRATA_DETAIL_AT_UNLOAD(102, AfterStaticDestructors)
 void ArmExitReport() noexcept {}
 
 void ExitWithLeakStatus() noexcept {
-  if (const int status = LeakExitStatus(); status != 0) {
-    std::fflush(nullptr);
-    std::_Exit(status);
-  }
+  if (const int status = LeakExitStatus(); status != 0) os::ChangeExitStatus(status);
 }
 
 }  // namespace detail

@@ -27,7 +27,7 @@ void PrintLeaks(const LeakReport& report, std::string_view occasion = {});
 [[nodiscard]] bool HasPrintedLeaks() noexcept;
 /// The status to exit with, or 0.
 [[nodiscard]] int LeakExitStatus() noexcept;
-/// Ends the process at once if that is not 0.
+/// During exit, ends the process with that status if it is not 0.
 void ExitWithLeakStatus() noexcept;
 
 }  // namespace detail
