@@ -215,5 +215,11 @@ TEST_F(Advised, PoolReserveAndGrowing) {
   Free(buffer);
 }
 
+TEST_F(Advised, GrowingThoughTheGameFreesItAllAsItQuits) {
+  int levels = 0;
+  Expect({{"cache", "growing", [&](int) { Times(10, [&] { Keep("cache", Alloc(300)); }); }, [] {},
+           [&] { Times(++levels == 3 ? 1 : 0, [&] { Drop("cache"); }); }}});
+}
+
 }  // namespace
 }  // namespace strata_test

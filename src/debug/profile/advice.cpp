@@ -56,7 +56,7 @@ class Adviser {
     if (sampled_ && unseen != nullptr) {
       // With 95% confidence, what n samples did not show is rarer than 3 in n.
       text += ", so up to 1 block in " + Counted(std::max<std::uint64_t>(evidence_.samples / 3, 1), nullptr) +
-              " could " + unseen + " unseen: profile with strata::debug before you change it";
+              " could " + unseen + " unseen: profile on the debug variant before you change it";
     }
     return {kind, text + (sampled_ ? "." : ""), gain};
   }
@@ -100,7 +100,8 @@ class Adviser {
                    ", and up to " + Bytes(evidence_.copied_bytes) + " of copying.");
   }
 
-  // Each quarter of the run after the first has added its share, and the last point is still live.
+  // Each quarter of the run after the first has added its share. Only frames count, since a game may free its
+  // caches as it quits.
   [[nodiscard]] Advice Growing() const {
     const std::span<const std::uint64_t> points = figures_.series.Points();
     if (points.size() < 8 || evidence_.samples < 8) return {};
@@ -119,13 +120,11 @@ class Adviser {
     // A count of n samples wavers by its square root.
     const double per_sample = Total() / static_cast<double>(evidence_.samples);
     const double noise = sampled_ && !evidence_.resized ? 3 * std::sqrt(after(4) * per_sample) : 0;
-    if (rise <= std::max(after(4) / 3, noise) ||
-        static_cast<double>(figures_.live_bytes) < after(4) - rise / 4)
-      return {};
+    if (rise <= std::max(after(4) / 3, noise)) return {};
+    const double reached = std::max(after(4), static_cast<double>(figures_.live_bytes));
     const double frames = static_cast<double>((points.size() - points.size() / 4) << figures_.series.shift);
-    return Say("growing", static_cast<double>(figures_.live_bytes),
-               "its live bytes keep rising, by " + Bytes(rise / frames) + " a frame, to " +
-                   Bytes(figures_.live_bytes) +
+    return Say("growing", reached,
+               "its live bytes keep rising, by " + Bytes(rise / frames) + " a frame, to " + Bytes(reached) +
                    ". Free what is no longer needed, or set a limit, which saves " +
                    Bytes(rise / frames * 60 * 3600) + " for each hour at 60 frames a second.");
   }

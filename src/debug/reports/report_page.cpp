@@ -332,7 +332,7 @@ drawSummary(data.total, data.sites?.filter(site => site.state !== 'live'));
 drawAllocators([...data.allocators, ...data.ended]);
 if (!data.timeline)
   excuse('timeline', 'Frames are not recorded in the fast variant. Call strata::StartProfile() to see them.');
-else if (!data.timeline.frames) excuse('timeline', 'No frame has ended yet. Each call of strata::EndFrame() adds one.');
+else if (!data.timeline.frames) excuse('timeline', 'No frame has ended yet. Each call of strata::EndFrame() adds one, as does each frame that strata-run --profile sees.');
 else drawTimeline(data.timeline, data.total.budget);
 if (data.tracked) drawSites(data.sites);
 else excuse('sites', 'Sites and leaks are not tracked in the fast variant. Link strata::debug to see them.');
