@@ -50,8 +50,11 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
         for word in [word for word in words if word.startswith("@")]:
             words += shlex.split((build / word[1:]).read_text().replace("-isystem ", "-isystem"))
         kept = [word for word in words if word.startswith(("-I", "-isystem", "-D", "-fno-exceptions", "-fno-rtti"))] + cross_flags(words[0])
-        if Path(entry["file"]) not in flags or "-DSTRATA_DEBUG=1" in kept:
-            flags[Path(entry["file"])] = kept
+        unit = Path(entry["file"])
+        merged = re.findall(r'^#include "(.+)"$', unit.read_text(), re.M) if unit.parent.name == "Unity" else []
+        for file in map(Path, merged or [unit]):
+            if file not in flags or "-DSTRATA_DEBUG=1" in kept:
+                flags[file] = kept
     return flags
 
 
@@ -62,6 +65,8 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
         dialect = [flag for flag in ("-DSTRATA_DEBUG=1", "-fno-exceptions") if flag in flags[file]]
         # A host library may be missing, and must not take other files with it.
         apart = flags[file] is DEFAULT_FLAGS and re.search(r"yojimbo\.hpp|tracy\.hpp|<mimalloc|<entt", text)
+        # What this one includes first changes the headers that follow.
+        apart = apart or file.name == "macros.cpp"
         folder = (file.relative_to(ROOT).parts[0], *dialect, *[str(file)] * bool(apart))
         # The protocol check replaces parts of the library, the benchmarks have a game/game.hpp of their own, and the
         # tests of malloc know nothing of Strata.
