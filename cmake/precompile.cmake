@@ -86,7 +86,7 @@ function(strata_share_header target)
     endif()
   endforeach()
   if(tests MATCHES ";" AND STRATA_DETAIL_ASSERTIONS)
-    strata_merge(${target} "${tests}")
+    strata_merge(${target} tests "${tests}")
   endif()
 endfunction()
 
