@@ -81,6 +81,10 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
 
 
 def lint(files: list[Path], flags: dict[Path, list[str]]) -> bool:
+    # The benchmarks have a game/game.hpp of their own, which must not hide the example's.
+    bench = f"-I{ROOT / 'bench'}"
+    joint = sorted(dict.fromkeys(flag for file in files for flag in flags[file]), key=lambda flag: flag == bench)
+    joint = [bench] * files[0].is_relative_to(ROOT / "bench") + joint
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as merged:
         for index, file in enumerate(files):
             merged.write(f'#define main Main{index}  // NOLINT\n#include "{file}"  // NOLINT\n#undef main\n')
@@ -89,7 +93,7 @@ def lint(files: list[Path], flags: dict[Path, list[str]]) -> bool:
             ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}",
              f"--header-filter=^{re.escape(str(ROOT))}/(include|src|tests|bench|examples)/",
              merged.name if len(files) > 1 else str(files[0]), "--", "-std=c++20", "-w", "-fsized-deallocation",
-             *dict.fromkeys(flag for file in files for flag in flags[file])],
+             *joint],
             capture_output=True, text=True)
     errors = re.findall(r"^.*\[clang-diagnostic-error\]$", run.stdout, re.MULTILINE)
     if errors and len(files) > 1:

@@ -101,7 +101,7 @@ class World {
 
   void FindPath() {
     const strata::ProfileTag tag("paths");
-    const auto steps = static_cast<std::size_t>(2000 + random_.Below(2000));
+    const auto steps = 2000 + static_cast<std::size_t>(random_.Below(2000));
     List<int> path;
     if constexpr (kAdvised) path.reserve(steps);
     for (std::size_t step = 0; step != steps; ++step) path.push_back(static_cast<int>(step));  // reserve

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <type_traits>
 
 #include "core/system.hpp"
@@ -23,6 +24,7 @@ class Scratch : Immovable {
   [[nodiscard]] T& operator[](std::size_t index) const noexcept { return items_[index]; }
   [[nodiscard]] std::size_t Size() const noexcept { return count_; }
   [[nodiscard]] std::size_t Bytes() const noexcept { return count_ * sizeof(T); }
+  [[nodiscard]] std::span<T> Span() const noexcept { return {items_, count_}; }
   [[nodiscard]] T* begin() const noexcept { return items_; }
   [[nodiscard]] T* end() const noexcept { return items_ + count_; }
 

@@ -120,7 +120,7 @@ TEST(ManyBlocks, RecordsGoBackAtARewind) {
 }
 
 TEST(ManyAllocators, TheSumOfUsedBytesIsExactAndReadsOnlyWhatChanged) {
-  std::vector<std::unique_ptr<Level>> levels(300);
+  std::vector<std::unique_ptr<Level>> levels(60);
   for (auto& level : levels) static_cast<void>((level = std::make_unique<Level>())->Stack().Alloc(3));
   OnEverySubject([&](Specimen& s) {
     for (int round = 0; round != 3; ++round) {

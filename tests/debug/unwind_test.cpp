@@ -73,7 +73,7 @@ TEST(Unwind, AgreesWithTheRuntimeOnEveryKindOfFrame) {
     int numbers[] = {2, 1};
     std::qsort(numbers, 2, sizeof(int), [](const void*, const void*) { return Descend(0), 1; });
   }
-  EXPECT_GE(g_comparisons, 2 * 27);  // ASan's qsort compares once more.
+  EXPECT_GE(g_comparisons, 2 * 27);  // A sanitizer's qsort compares once more.
 }
 
 }  // namespace

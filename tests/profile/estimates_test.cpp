@@ -53,7 +53,7 @@ TEST_F(Estimates, AreUnbiasedBySizeAndByReuse) {
     for (const char* figure : {"live_bytes", "peak_bytes", "total_bytes"})
       EXPECT_TRUE(IsAbout(tag, figure, kEach));
     EXPECT_NEAR(static_cast<double>(tag["total_blocks"].number * size),
-                static_cast<double>(tag["total_bytes"].number), kEach / 50);
+                static_cast<double>(tag["total_bytes"].number), kEach / 50.0);
   }
   for (const char* name : {"hot", "hot too"}) {
     EXPECT_TRUE(IsAbout(profile["tags"].With("name", name), "total_bytes", kEach));

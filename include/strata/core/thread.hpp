@@ -181,13 +181,17 @@ class [[nodiscard]] Busy : Immovable {
   STRATA_DETAIL_INLINE ~Busy() { thread_->busy.store(false, std::memory_order_release); }
 
   [[nodiscard]] STRATA_DETAIL_INLINE bool MayUse(const ThreadCache* cache) const noexcept {
-    return cache->gate.load(std::memory_order_acquire) == thread_;
+    return Gate(cache) == thread_;
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool MayUseInline(const ThreadCache* cache) const noexcept {
-    return cache->gate.load(std::memory_order_acquire) == thread_->inline_key.Get();
+    return Gate(cache) == thread_->inline_key.Get();
   }
 
  private:
+  [[nodiscard]] STRATA_DETAIL_INLINE static ThreadState* Gate(const ThreadCache* cache) noexcept {
+    return cache->gate.load(std::memory_order_acquire);
+  }
+
   ThreadState* thread_;
 };
 

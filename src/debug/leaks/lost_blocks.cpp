@@ -4,6 +4,7 @@
 #include "debug/leaks/lost_blocks.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/lists.hpp"
 #include "core/scratch.hpp"
@@ -92,7 +93,7 @@ class Marker : Immovable {
   bool Finish() noexcept {
     const auto mark = [this](std::uintptr_t /*at*/, std::uintptr_t word) { Mark(word); };
     const bool listed = os::VisitMappings([&](const os::Mapping& mapping) {
-      if (mapping.end - mapping.begin <= kLargestMapping)
+      if (std::cmp_less_equal(mapping.end - mapping.begin, kLargestMapping))
         ForEachForeignWord(LiveStart(mapping), mapping.end, mark);
     });
     for (const Node& node : nodes_) {

@@ -81,13 +81,13 @@ void LookUpInModule(CallStack frames) noexcept {
   bool needs_names = author == Author::kStandardLibrary;
   if (entry != nullptr && author == Author::kUser) {
     // Without a line, the symboliser gives the nearest name, which in a stripped file is another function's.
-    os::Symbolize(entry->module, entry->held_file, offsets, [&](const os::SourceLine& source) {
+    os::Symbolize(entry->module, entry->held_file, offsets.Span(), [&](const os::SourceLine& source) {
       needs_names = needs_names || source.line == 0;
       if (source.line != 0) add(source);
     });
   }
   if (needs_names) {
-    os::NameSymbols(entry->module, entry->held_file, offsets, [&](const os::SourceLine& source) {
+    os::NameSymbols(entry->module, entry->held_file, offsets.Span(), [&](const os::SourceLine& source) {
       if (innermost[source.index] == nullptr) add(source);
     });
   }
