@@ -2,6 +2,8 @@
 
 usage: commands_test.py run STRATA_RUN
        commands_test.py bench STRATA_BENCH
+
+The 0.2 build wrote data/, by the commands that write the same files here.
 """
 import json
 import os
@@ -10,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-TRACE = Path(__file__).resolve().parent.parent / "0.1/data/game.trace"
+HERE = Path(__file__).resolve().parent
+TRACE = HERE.parent / "0.1/data/game.trace"
 
 
 def must(holds, what):
@@ -27,6 +30,21 @@ def load(name):
     return json.loads(Path(name).read_text(encoding="utf-8"))
 
 
+def members(value, where=""):
+    """The path and type of all that is not null in a JSON value. The entries of a list share a path."""
+    if isinstance(value, dict):
+        return {member for key in value for member in members(value[key], f"{where}/{key}")}
+    if isinstance(value, list):
+        return {f"{where}: list", *(member for entry in value for member in members(entry, f"{where}/*"))}
+    return set() if value is None else {f"{where}: {type(value).__name__}"}
+
+
+def keeps_its_members(name):
+    old, new = load(HERE / "data" / name), load(name)
+    must((new["format"], new["version"]) == (old["format"], old["version"]), f"the format of {name}")
+    must(members(old) <= members(new), f"{name} lacks {sorted(members(old) - members(new))}")
+
+
 def launcher(tool):
     run(tool, "--help")
     run(tool, "--version")
@@ -39,6 +57,8 @@ def launcher(tool):
     must(report["tracked"] and budgets.get("malloc") == 64 << 20, "the report of --debug")
     run(tool, "--profile --report-signal USR1 --report profile.json -- ls")
     must("profile" in load("profile.json"), "the report of --profile")
+    run(tool, "--debug --profile --report profile.json -- ls")
+    keeps_its_members("profile.json")
 
 
 def bench(tool):
@@ -47,6 +67,7 @@ def bench(tool):
     run(tool, "game --quick -a strata -m frames --sizes 8 --runs 1 --json game.json --svg game.svg")
     results = load("game.json")
     must(results["format"] == "strata-bench-game" and results["results"][0]["level_mib"] == 8, "game.json")
+    keeps_its_members("game.json")
     run(tool, "game --quick --allocators strata --metrics calls,system-calls --sizes 8 --runs 1")
 
 
