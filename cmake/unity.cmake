@@ -11,7 +11,9 @@ function(strata_declared_names source)
   # A qualified name was declared elsewhere.
   list(FILTER found EXCLUDE REGEX "^\n(namespace|template|requires)|::[A-Za-z_0-9]+ ?[(={]$")
   list(TRANSFORM found REPLACE "^.*[ *&:]([A-Za-z_][A-Za-z_0-9]*) ?[(={]$" "\\1")
-  set(names ${found} PARENT_SCOPE)
+  string(REGEX MATCHALL "\ntemplate [a-z*]+ [A-Za-z]+<" instantiated "${text}")
+  list(TRANSFORM instantiated REPLACE "^.* " "")
+  set(names ${found} ${instantiated} PARENT_SCOPE)
 endfunction()
 
 # Each of the `paths` joins the first unit of `group` in `target` that has none of its names.

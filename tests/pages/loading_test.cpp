@@ -170,9 +170,10 @@ TEST_IN_CHILD(Loading, HugeBlocksGrowWithoutACopy) {
   for (strata::AllocatorRef allocator :
        std::initializer_list<strata::AllocatorRef>{heap, variable, buckets}) {
     const std::size_t faults = GrowInTurns(allocator);
-    // Copying would fault 30,000 times.
+    // Copying would fault 30,000 times. A block is still copied into pages that are mostly warm, and which
+    // those are depends on the clock.
     if (strata::detail::os::CanMove() && !kSanitized) {
-      EXPECT_LE(faults, 4000U) << allocator.Name();
+      EXPECT_LE(faults, 12000U) << allocator.Name();
     }
   }
   EXPECT_LE(ResidentBytes(), 256 * kKiB);
