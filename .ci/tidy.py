@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DEFAULT_FLAGS = [f"-I{ROOT / folder}" for folder in ("include", "src", "tests", "examples")] + ["-DSTRATA_DEBUG=1"]
 # clang-format starts whatever a namespace declares in the first column.
 DECLARATION = re.compile(
-    r"^(?!TEST|TYPED_TEST|INSTANTIATE|STRATA_|namespace|template|requires|static_assert|using (?:namespace )?[\w:]+;)"
+    r"^(?!TEST|TYPED_TEST|SCENARIO|INSTANTIATE|STRATA_|namespace|template|requires|static_assert|using (?:namespace )?[\w:]+;)"
     r"(?:\[\[\w+\]\] )?(?=\w)(?:[^\n(={;]*?[ *&])?(\w+)(?:\[\w*\])?(?:\(| =| ?\{| : | final|;)", re.MULTILINE)
 INSTANTIATION = re.compile(r"^template [\w*]+ (\w+<)", re.MULTILINE)
 
@@ -71,6 +71,7 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
         # The protocol check replaces parts of the library, the benchmarks have a game/game.hpp of their own, and the
         # tests of malloc know nothing of Strata.
         folder += file.parent.parts[-1:] * any(file.is_relative_to(ROOT / "tests" / each) for each in ("protocol", "bench", "malloc"))
+        text = re.sub(r"__attribute__\(\(.*?\)\) |alignas\(\w+\) ", "", text)
         names = set(DECLARATION.findall(text) + INSTANTIATION.findall(text)) - {"main"}
         unit = next((each for each in units if each.folder == folder and not each.names & names), None)
         if unit is None:
