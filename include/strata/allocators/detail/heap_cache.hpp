@@ -146,7 +146,8 @@ struct HeapCache : ThreadCache {
   if (ThreadState* thread = ThisThread(); cache->gate.load(std::memory_order_relaxed) == thread) {
     const Busy busy(thread);
     if (busy.MayUse(cache)) {
-      if (page->kind.Get() == PageKind::kBucket) return cache->FreeInBucket(page, p);
+      // While a profile runs, `PushLocal` has not tried.
+      if (page->kind.Get() == PageKind::kBucket) return bucket::Push(page, p) || cache->FreeInBucket(page, p);
       Block* block = LiveBlockInChunk(page, p);
       return block != nullptr && cache->FreeVariable(block);
     }
