@@ -46,8 +46,7 @@ extern std::byte g_filter[std::size_t{1} << kFilterBits];
   Sampler& sampler = ThisThread()->sampler;
   const std::size_t left = sampler.bytes_left.Get();  // Once, since a profile's start clears it.
   if (left <= Max(size, 1)) return true;
-  sampler.bytes_left.Set(left - Max(size, 1));
-  sampler.newest_site = nullptr;
+  sampler.Pass(left, size);
   return false;
 }
 

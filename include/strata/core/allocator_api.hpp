@@ -8,10 +8,14 @@
 #include <string_view>
 
 #include "strata/core/allocator_base.hpp"
+#include "strata/core/thread.hpp"
 #include "strata/core/typed.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
+
+/// `AllocatorBase`'s `Alloc` or `TryAlloc`.
+using SlowPath = void* (AllocatorBase::*)(std::size_t, std::size_t, Origin);
 
 /// The members that need no block. `Self` provides `Base()`.
 template <class Self>
@@ -39,7 +43,8 @@ class CommonApi {
   }
 };
 
-/// The members of every allocator that hands out pointers. `Self` also provides `AllocFast` and `FreeFast`.
+/// The members of every allocator that hands out pointers. `Self` also provides `AllocFast`, `AllocSlow` and
+/// `FreeFast`.
 template <class Self>
 class PointerApi : public CommonApi<Self> {
  public:
@@ -51,7 +56,7 @@ class PointerApi : public CommonApi<Self> {
         return p;
       }
     }
-    return this->Shared().TryAlloc(size, align, site);
+    return static_cast<Self*>(this)->template AllocSlow<&AllocatorBase::TryAlloc>(size, align, site);
   }
 
   /// Never null: a failure goes to the error handler. Size 0 gives a distinct block.
@@ -106,7 +111,7 @@ class PointerApi : public CommonApi<Self> {
           return p;
         }
       }
-      return Checker()->Alloc(size, align, origin);
+      return self->template AllocSlow<&AllocatorBase::Alloc>(size, align, origin);
     }
     STRATA_DETAIL_INLINE void Give(void* p, Site site) const {
       if constexpr (!kDebug) {
@@ -185,11 +190,36 @@ class Assembled : public Api<Assembled<E, Api>> {
   friend Access;
   friend PointerApi<Assembled>;
 
+  static constexpr bool kIsHeap = E::kTraits.thread_safe && E::kTraits.general;
+
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
     if (IsProfiled()) [[unlikely]] {
       return nullptr;
     }
     return engine_.AllocFast(size, align);
+  }
+  template <SlowPath kSlow>
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(std::size_t size, std::size_t align, Origin origin) {
+    if constexpr (kDebug || kIsHeap) {
+      return (base_.*kSlow)(size, align, origin);
+    } else {
+      return AllocPerhapsProfiled<kSlow>(size, align, origin);
+    }
+  }
+  /// Under a profile, a block that is no sample still takes the engine's fast path.
+  template <SlowPath kSlow>
+  [[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocPerhapsProfiled(std::size_t size, std::size_t align,
+                                                                  Origin origin) {
+    if (IsProfiled()) {
+      Sampler& sampler = ThisThread()->sampler;
+      const std::size_t left = sampler.bytes_left.Get();
+      if (void* p = left > Max(size, 1) ? engine_.AllocFast(size, align) : nullptr) {
+        sampler.Pass(left, size);
+        return p;
+      }
+    }
+    if (origin.caller == nullptr) origin.caller = STRATA_DETAIL_CALLER();
+    return (base_.*kSlow)(size, align, origin);
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
     if (!E::kTraits.bump && IsProfiled()) [[unlikely]] {
@@ -199,7 +229,7 @@ class Assembled : public Api<Assembled<E, Api>> {
   }
   /// A heap's inline paths are closed by way of its threads' `inline_key`.
   [[nodiscard]] STRATA_DETAIL_INLINE bool IsProfiled() const noexcept {
-    return !(E::kTraits.thread_safe && E::kTraits.general) && IsSet(base_.profiled);
+    return !kIsHeap && IsSet(base_.profiled);
   }
 };
 
@@ -228,6 +258,11 @@ class AllocatorRef : public detail::GeneralApi<AllocatorRef> {
   [[nodiscard]] detail::AllocatorBase& Base() const noexcept { return *base_; }
   [[nodiscard]] static void* AllocFast(std::size_t /*size*/, std::size_t /*align*/) noexcept {
     return nullptr;
+  }
+  template <detail::SlowPath kSlow>
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(std::size_t size, std::size_t align,
+                                                     detail::Origin origin) const {
+    return (base_->*kSlow)(size, align, origin);
   }
   [[nodiscard]] static bool FreeFast(void* /*p*/) noexcept { return false; }
 

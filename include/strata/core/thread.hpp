@@ -91,6 +91,12 @@ struct TagNode {
 
 /// A thread's part in the profile.
 struct Sampler {
+  /// Counts a block that is no sample. `left` was read from `bytes_left`, and is more than the block.
+  STRATA_DETAIL_INLINE void Pass(std::size_t left, std::size_t size) noexcept {
+    bytes_left.Set(left - Max(size, 1));
+    newest_site = nullptr;
+  }
+
   Relaxed<std::size_t> bytes_left;  ///< Until the next sample. A new profile sets it to 0.
   /// While its last call was one that was sampled: that block's site and size.
   void* newest_site = nullptr;
