@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <utility>
 
 #include "core/lists.hpp"
 #include "debug/ledger/ledger.hpp"
@@ -181,6 +182,16 @@ class Scan : Immovable {
   std::size_t unlisted_ = 0;
 };
 
+// Returns their end.
+template <std::size_t kWords>
+[[nodiscard]] STRATA_DETAIL_INLINE std::uintptr_t ClearWords(std::uintptr_t at) noexcept {
+  return [at]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    if ((Peek<std::uint64_t>(at + 8 * kIndex) | ...) != 0) (Store(at + 8 * kIndex, 0), ...);
+    return at + 8 * kWords;
+  }
+  (std::make_index_sequence<kWords>());
+}
+
 }  // namespace
 
 constinit Relaxed<bool> g_levels_end{false};
@@ -189,8 +200,9 @@ constinit Relaxed<bool> g_levels_end{false};
 // limit.
 void ClearLeftovers(std::uintptr_t address, std::size_t bytes) noexcept {
   const std::uintptr_t end = AlignDown(address + Min(bytes, 4 * kMiB), 8);
-  for (std::uintptr_t at = AlignUp(address + kFilledBytes, 8); at < end; at += 8) {
-    if (Peek<std::uint64_t>(at) != 0) Store(at, 0);
+  for (std::uintptr_t at = AlignUp(address + kFilledBytes, 8); at < end;) {
+    const bool whole_line = at % 64 == 0 && end - at >= 64;
+    at = whole_line ? ClearWords<8>(at) : ClearWords<1>(at);
   }
 }
 
