@@ -176,7 +176,7 @@ def main():
     figures = {
         "machine": measure.machine(options.build),
         "instructions": measure.instructions(programs),
-        "game": measure.strata_bench(programs, game_chart, "game"),
+        "game": measure.strata_bench(programs, game_chart, "game", "--runs", "4"),
         "traces": measure.strata_bench(programs, trace_chart, "--rounds", str(options.rounds), "--passes", "4"),
         "workloads": measure.workloads(programs, options.rounds),
     }
