@@ -36,9 +36,20 @@ std::size_t Unwind(std::span<std::uintptr_t> /*frames*/) noexcept { return 0; }
 #else
 namespace {
 
+// A program that is linked statically with glibc drops its unwind tables late in `exit`, and the runtime's
+// unwinder then aborts.
+STRATA_DETAIL_NOINLINE bool CallerHasTables() noexcept {
+#if defined(__GLIBC__) && !defined(__arm__)
+  return _Unwind_FindEnclosingFunction(__builtin_return_address(0)) != nullptr;
+#else
+  return true;
+#endif
+}
+
 // Until `visit` returns false.
 template <std::predicate<_Unwind_Context*> F>
 void VisitFrames(F visit) noexcept {
+  if (!CallerHasTables()) return;
   _Unwind_Backtrace(
       [](_Unwind_Context* frame, void* call) -> _Unwind_Reason_Code {
         return _Unwind_GetIP(frame) != 0 && (*static_cast<F*>(call))(frame) ? _URC_NO_REASON
