@@ -149,12 +149,14 @@ TEST(Containers, WorkOverEveryAllocatorAndHonourAlignment) {
     {
       std::vector<Wide, StlAllocator<Wide>> wide(allocator);
       for (int i = 0; i != 8; ++i) wide.push_back({i});
+      EXPECT_TRUE(allocator.Owns(wide.data()) && Address(wide.data()) % 64 == 0);
+      EXPECT_EQ(wide[5].value, 5);
+#if __has_include(<memory_resource>)
       strata::MemoryResource resource(allocator);
       void* raw = resource.allocate(3, 64);
-      EXPECT_TRUE(allocator.Owns(wide.data()) && allocator.Owns(raw));
-      EXPECT_EQ((Address(wide.data()) | Address(raw)) % 64, 0U);
-      EXPECT_EQ(wide[5].value, 5);
+      EXPECT_TRUE(allocator.Owns(raw) && Address(raw) % 64 == 0);
       resource.deallocate(raw, 3, 64);
+#endif
     }
     EXPECT_EQ(allocator.GetStats().blocks, 0U);
   }
@@ -186,8 +188,10 @@ TEST(Containers, ThrowBadAllocAndKeepTheirContents) {
   EXPECT_EQ(numbers, Vector(100, 7));
   // This count of ints wraps to four bytes.
   EXPECT_THROW(static_cast<void>(StlAllocator<int>(heap).allocate(SIZE_MAX / 4 + 2)), std::bad_alloc);
+#if __has_include(<memory_resource>)
   strata::MemoryResource resource(heap);
   EXPECT_THROW(static_cast<void>(resource.allocate(2 * kBudget)), std::bad_alloc);
+#endif
   EXPECT_EQ(heap.GetStats().blocks, 1U);
 }
 

@@ -109,7 +109,7 @@ TEST_F(Advised, FrameOnlyWhereNoBlockOutlivesIt) {
          Keep("resized", Realloc(p, AnySize()));
        }},
       {"already in the frame", "", [&](int) { Times(20, [&] { static_cast<void>(Frame().Alloc(500)); }); }},
-      {"already pooled", "", [&](int) { Times(20, [&] { pool.Free(pool.Alloc(500, 8)); }); }},
+      {"already pooled", "", [&](int) { Times(20, [&] { pool.Free(pool.Alloc(500, 4)); }); }},
       {"while loading", "", [&](int frame) { Times(frame == 0 ? 200 : 0, [&] { Free(Alloc(AnySize())); }); }},
   });
 }

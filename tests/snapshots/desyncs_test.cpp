@@ -129,7 +129,7 @@ TEST_F(Desyncs, HarmlessPointersAreNotNamed) {
     heap->New<Unit>()->target = p;
   // What a freed block held does not show through the next one.
   const std::span<const void*> old = heap->NewArray<const void*>(160000 / sizeof(void*));
-  old.back() = &*strata::MakeUnique<int>();
+  strata::Delete(static_cast<const int*>(old.back() = strata::New<int>()));
   heap->DeleteArray(old);
   ASSERT_EQ(heap->Alloc(old.size_bytes()), old.data());
   heap->Save(first_);
