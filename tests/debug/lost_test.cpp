@@ -30,6 +30,8 @@ class Hidden {
 
 TEST(Lost, BlocksComeFirstAndTheReachableStillCount) {
   if (!detail::os::kListsMappings) GTEST_SKIP() << "this system does not list its memory";
+  if (!detail::os::CanRead(detail::Address(&t_kept)))
+    GTEST_SKIP() << "QEMU with large pages may keep thread-local data from system calls";
   OnEveryHeap([](Specimen& s) {
     const Checkpoint start = TakeCheckpoint();
     g_kept = s.ref.Alloc(64);
