@@ -35,6 +35,11 @@ if((MINGW AND BUILD_SHARED_LIBS) OR EMSCRIPTEN)
   # libstdc++'s DLL destroys the main thread's as it is unloaded itself, which is after Strata. Emscripten never does.
   target_compile_definitions(exits_debug PRIVATE THREAD_LOCALS_OUTLIVE_THE_REPORT)
 endif()
+if(EMSCRIPTEN)
+  # Static destructors run on the main thread, whichever thread calls `exit`.
+  target_link_options(exits_debug PRIVATE -sPROXY_TO_PTHREAD=0)
+  target_link_options(exits_fast PRIVATE -sPROXY_TO_PTHREAD=0)
+endif()
 set(two_leaks SOURCE ${here}/exits.cpp ONCE "buffered output" "strata: leaked 41 bytes in 2 blocks:"
   "@Alloc(33)@: leaked 33 bytes" "@New<double>@: leaked 8 bytes in 1 block of double from .resident.")
 strata_expect(exit_is_quiet_after_static_destructors exits_debug clean STATUS 5 NEVER "strata:")

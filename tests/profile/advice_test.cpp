@@ -185,6 +185,11 @@ TEST_F(Advised, ALevelMayBeNamedResident) {
 
 TEST_F(Advised, PoolReserveAndGrowing) {
   using List = std::vector<char, StlAllocator<char>>;
+#if defined(__wasm__)
+  const char* const for_a_vector = "";  // Advice is for a line, and a container's is found in the call stack.
+#else
+  const char* const for_a_vector = "reserve";
+#endif
   List list;
   void* buffer = nullptr;
   Expect({
@@ -203,7 +208,7 @@ TEST_F(Advised, PoolReserveAndGrowing) {
          Free(std::exchange(buffer, nullptr));
          for (std::size_t size = 100; size != 2000; size += 100) buffer = Realloc(buffer, size);
        }},
-      {"as a vector", "reserve",
+      {"as a vector", for_a_vector,
        [&](int) {
          list = List();
          for (std::size_t size = 1; size != 4096; size *= 2) list.reserve(size);

@@ -14,6 +14,16 @@ if(on_linux AND NOT BUILD_SHARED_LIBS)
   endforeach()
 endif()
 
+set(filter "")
+if(EMSCRIPTEN)
+  # These take pages back from sleeping threads, which needs a fence that WebAssembly lacks.
+  set(unfenced Races.LongLived* Races.CountsAreExact* Reclaim.ABudgetCounts* Reclaim.TheTotal* Reclaim.Producers*
+    Reclaim.EndFrameTakesIn*Parked* Reclaim.ResetForgets* Remote.NoCallPays* Remote.ASleeping* Remote.HalfEmpty*
+    Remote.IdleThreads* Remote.ThreadsThatFit*)
+  list(JOIN unfenced : unfenced)
+  set(filter --gtest_filter=-${unfenced})
+endif()
+
 foreach(variant fast debug)
   set(support stress_support_${variant})
   set(library $<IF:$<STREQUAL:${variant},debug>,strata::debug,strata::strata>)
@@ -22,16 +32,8 @@ foreach(variant fast debug)
   if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
     target_compile_definitions(${support} PUBLIC STRATA_TEST_FEW_THREADS)
   endif()
-  strata_add_test(stress VARIANTS ${variant} LABELS threads LIBRARIES ${support}
+  strata_add_test(stress VARIANTS ${variant} LABELS threads LIBRARIES ${support} ARGUMENTS ${filter}
     SOURCES races_test.cpp locked_test.cpp reclaim_test.cpp remote_test.cpp many_allocators_test.cpp)
-  if(EMSCRIPTEN)
-    # These take pages back from sleeping threads, which needs a fence that WebAssembly lacks.
-    set(unfenced Races.LongLived* Races.CountsAreExact* Reclaim.ABudget* Reclaim.TheTotal* Reclaim.Producers*
-      Reclaim.EndFrameTakesIn* Reclaim.ResetForgets* Remote.NoCallPays* Remote.ASleeping* Remote.HalfEmpty*
-      Remote.IdleThreads* Remote.ThreadsThatFit*)
-    list(JOIN unfenced : unfenced)
-    set_tests_properties(stress_${variant} PROPERTIES ENVIRONMENT GTEST_FILTER=-${unfenced})
-  endif()
 
   add_library(before_main_${variant} OBJECT before_main.cpp)
   add_library(before_main_host_${variant} OBJECT before_main_host.cpp)

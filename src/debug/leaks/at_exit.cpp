@@ -36,7 +36,7 @@ STRATA_DETAIL_AT_UNLOAD(102, AfterStaticDestructors)
 // `hooks::Open` calls this, so that a static link takes this file in.
 void ArmExitReport() noexcept {}
 
-void ExitWithLeakStatus() noexcept {
+void ExitWithLeakStatus() {
   if (const int status = LeakExitStatus(); status != 0) os::ChangeExitStatus(status);
 }
 

@@ -28,7 +28,7 @@ void PrintLeaks(const LeakReport& report, std::string_view occasion = {});
 /// The status to exit with, or 0.
 [[nodiscard]] int LeakExitStatus() noexcept;
 /// During exit, ends the process with that status if it is not 0.
-void ExitWithLeakStatus() noexcept;
+void ExitWithLeakStatus();
 
 }  // namespace detail
 STRATA_DETAIL_END
