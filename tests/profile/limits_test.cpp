@@ -95,7 +95,7 @@ STRATA_DETAIL_NOINLINE void Wander(unsigned path, int depth) {
   calls = calls + 1;
 }
 
-// It uses up the process's names, so it comes last.
+// It uses up the process's names, so ctest runs it in a process of its own.
 TEST_F(Limits, EndlessStacksAndNamesAreSummed) {
   ASSERT_TRUE(StartProfile({1}));
   constexpr unsigned kCalls = 17'000;

@@ -16,7 +16,10 @@ std::filesystem::path Native(std::string_view path) { return std::u8string(path.
 
 // Under Emscripten every process has the same number.
 Scratch::Scratch() : folder_("scratch-" + std::to_string(strata::detail::os::ProcessId())) {
-  while (!std::filesystem::create_directory(folder_)) folder_ += "+";
+  // `file_exists` is the answer where the other process removes its folder meanwhile.
+  for (std::error_code error; !std::filesystem::create_directory(folder_, error); folder_ += "+") {
+    if (error && error != std::errc::file_exists) throw std::filesystem::filesystem_error(folder_, error);
+  }
 }
 
 Scratch::~Scratch() {
