@@ -108,7 +108,8 @@ void FinishStaticDestructors() noexcept;
 /// During exit, has `function` run after the destructors of every module. False where that cannot be done.
 [[nodiscard]] bool RunAfterAllModules(void (*function)()) noexcept;
 /// During exit, ends the process with `status`. glibc lets a handler call `exit`, and runs the handlers that
-/// are left, such as that of a preloaded Strata. Emscripten leaves by throwing, so no caller may be `noexcept`.
+/// are left, such as that of a preloaded Strata. Emscripten leaves by throwing, so no caller may be
+/// `noexcept`.
 [[noreturn]] inline void ChangeExitStatus(int status) {
 #if defined(__GLIBC__)
   std::exit(status);
