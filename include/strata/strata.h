@@ -245,7 +245,6 @@ typedef struct strata_profile_observer {
   void (*allocated)(void* user, const char* allocator, const void* block, size_t bytes);
   void (*freed)(void* user, const char* allocator, const void* block);
   void (*measured)(void* user, const char* allocator, size_t committed);
-  void* reserved[4];
 } strata_profile_observer;
 
 /** Passes the profile's samples on to another profiler. It is copied; null is none. Any thread. */
@@ -303,8 +302,7 @@ typedef struct strata_config {
   size_t compact_bytes_per_frame; /**< For the handles of C++ code. 0 is the default of 256 KiB. */
   void* memory; /**< If given, the whole library lives in it until exit. Too late once a page is taken. */
   size_t memory_size;
-  int huge_pages;     /**< A `strata_huge_pages`. */
-  size_t reserved[8]; /**< Must be zero. */
+  int huge_pages; /**< A `strata_huge_pages`. */
 } strata_config;
 
 /** Replaces the configuration, for allocators that exist and for later ones; null is the default one. It
@@ -337,7 +335,6 @@ typedef struct strata_error {
   const char* file; /**< Empty in the fast variant. */
   int line;
   const char* message;
-  size_t reserved[4];
 } strata_error;
 
 /** An answer that the call cannot honour aborts: `strata_alloc` has no block to continue with. */

@@ -5,10 +5,11 @@
 #include <cstdio>
 #include <string>
 
-#include "core/text.hpp"
-#include "debug/leaks/findings.hpp"
-#include "debug/profile/summary.hpp"
-#include "debug/unreported.hpp"
+#include "../base/wording.hpp"
+#include "../core/unreported.hpp"
+#include "../platform/sanitizers.hpp"
+#include "../profile/summary.hpp"
+#include "../tracking/leaks/findings.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 
@@ -113,7 +114,7 @@ void VisitPanelRows(FunctionRef<void(const PanelRow&)> visit) {
     AllocatorBase& allocator = Access::Base(each);
     const Stats stats = allocator.GetStats();
     // All of a buffer or a fixed range is always committed, so it is the blocks that fill it.
-    const bool fixed = allocator.HasBuffer() || allocator.traits.rolls_back;
+    const bool fixed = allocator.HasBuffer() || allocator.traits.fixed_size;
     PanelRow row = RowOf(allocator.name, allocator.traits.kind, stats, fixed ? stats.used : stats.committed);
     if (allocator.traits.bump) row.blocks.reset();
     if (!allocator.traits.bump && !fixed) {

@@ -2,20 +2,11 @@
 
 #include "strata/allocators/detail/arena_engine.hpp"
 
-#include "core/profiling.hpp"
+#include "../core/sampling.hpp"
+#include "../tracking/tracking.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
-namespace {
-
-// A step looks at this many objects at least, and at one for each 16 bytes of its budget.
-constexpr std::size_t kLeastVisits = 16384;
-// Releasing a chunk's pages costs about as much as looking at this many.
-constexpr std::size_t kVisitsPerChunk = 16;
-constexpr std::size_t kLookAhead = 4 * kKiB;
-
-}  // namespace
-
 Page* ArenaEngine::ChunkOf(const Block* block) noexcept {
   return owner_.HasBuffer() ? &whole_buffer_ : FindPage(block)->Run();
 }
@@ -69,8 +60,10 @@ void ArenaEngine::Move(Block* to, Block* from) noexcept {
   void* const source = slot.object;
   void* const target = Pointer(PayloadIn(to, align) + FrontZone(align));
   if (target != source) {
-    if (profile::MayBeSampled(source)) profile::Moved(owner_, source, target);
-    if constexpr (kDebug) hooks::WillMove(owner_, source, target);
+    if (const Watcher* watcher = g_watcher.Get();
+        watcher != nullptr && FilterOf(watcher->filter, source).Get() != 0)
+      watcher->moving(owner_, source, target);
+    if constexpr (kDebug) tracking::WillMove(owner_, source, target);
     if (header.relocator == nullptr) {
       std::memmove(target, source, slot.size);
     } else {
@@ -79,7 +72,7 @@ void ArenaEngine::Move(Block* to, Block* from) noexcept {
       --slot.pins;
     }
     slot.object = target;
-    if constexpr (kDebug) hooks::DidMove(owner_, source, target);
+    if constexpr (kDebug) tracking::DidMove(owner_, source, target);
   }
   WriteHeader(to, header);
 }
@@ -126,9 +119,9 @@ std::size_t ArenaEngine::SweepOne() noexcept {
     return 0;
   }
   // Each header leads to the next, so the sweep would otherwise wait for one cache miss after another.
-  for (std::size_t at = 0; at < Min(2 * block->Size(), kLookAhead); at += 64)
-    Prefetch(Address(block) + kLookAhead + at);
-  const Header& header = HeaderOf(block);
+  for (std::size_t at = 0; at < Min(2 * block->Size(), tune::kCompactionPrefetch); at += 64)
+    Prefetch(Address(block) + tune::kCompactionPrefetch + at);
+  const Header header = HeaderOf(block);
   const Slot& slot = slots_[header.slot];
   const std::size_t moved = Max(slot.size, 1);
   const std::size_t size = block->Size();
@@ -163,10 +156,11 @@ std::size_t ArenaEngine::Sweep(std::size_t max_bytes) noexcept {
   if (std::exchange(sweeping_, true)) return 0;
   if (Count().blocks == 0 && slots_.IsRegistered()) Clear();
   std::size_t moved = 0;
-  for (std::size_t visits = Max(kLeastVisits, max_bytes / 16); moved < max_bytes && visits != 0; --visits) {
+  for (std::size_t visits = Max(tune::kLeastCompactionVisits, max_bytes / 16);
+       moved < max_bytes && visits != 0; --visits) {
     if (swept_ == nullptr) {
       if (!StartSweep()) break;
-      visits = Excess(visits, kVisitsPerChunk) + 1;
+      visits = Excess(visits, tune::kVisitsPerChunk) + 1;
     }
     moved += SweepOne();
   }
@@ -175,13 +169,13 @@ std::size_t ArenaEngine::Sweep(std::size_t max_bytes) noexcept {
 }
 
 std::size_t ArenaEngine::Compact(std::size_t max_bytes) {
-  if constexpr (kDebug) hooks::Drain(owner_);
+  if constexpr (kDebug) tracking::EmptyQuarantine(owner_);
   const AllocatorLock lock(owner_);
   return Sweep(max_bytes);
 }
 
 // Only a failed allocation may move objects: `Get()` is good until the arena allocates or compacts.
-void ArenaEngine::Trim(Tidy tidy) noexcept { static_cast<void>(Sweep(tidy == Tidy::kRoom ? SIZE_MAX : 0)); }
+void ArenaEngine::Trim(Tidy tidy) noexcept { static_cast<void>(Sweep(tidy != Tidy::kIdle ? SIZE_MAX : 0)); }
 
 }  // namespace detail
 STRATA_DETAIL_END

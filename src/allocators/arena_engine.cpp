@@ -3,7 +3,10 @@
 
 #include <bit>
 
-#include "pages/page_source.hpp"
+#include "../heap/block_walks.hpp"
+#include "../pages/page_source.hpp"
+#include "../platform/sanitizers.hpp"
+#include "../tracking/tracking.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -14,40 +17,40 @@ ArenaEngine::ArenaEngine(AllocatorBase& owner) noexcept : owner_(owner), heap_(o
 
 void ArenaEngine::WriteHeader(Block* block, Header header) noexcept {
   header.grains_back = 0;
-  HeaderOf(block) = header;
+  SetHeader(block, header);
   const std::uintptr_t copy = PayloadIn(block, std::size_t{1} << header.align_shift) - sizeof(Header);
   header.grains_back = static_cast<std::uint32_t>((copy - Address(block)) / Block::kGrain) & ((1U << 26) - 1);
-  *Pointer<Header>(copy) = header;
+  SetHeader(Pointer(copy), header);
 }
 
 Block* ArenaEngine::BlockOf(const void* payload) const noexcept {
   const std::uintptr_t copy = Address(payload) - sizeof(Header);
-  return Block::At(copy - Pointer<Header>(copy)->grains_back * Block::kGrain);
+  return Block::At(copy - HeaderOf(Pointer(copy)).grains_back * Block::kGrain);
 }
 
 Block* ArenaEngine::BlockOfObject(const void* object) const noexcept {
-  if constexpr (kDebug) return BlockOf(hooks::GrossBlock(owner_, object));
+  if constexpr (kDebug) return BlockOf(tracking::GrossBlock(owner_, object));
   return BlockOf(object);
 }
 
-bool ArenaEngine::MakeSlot() noexcept {
-  if (!slots_.Register(*this)) return false;
-  if (!slots_.IsFull()) return true;
+std::optional<Refusal> ArenaEngine::MakeSlot() noexcept {
+  if (!slots_.Register(*this)) return Refusal::kHandles;
+  if (!slots_.IsFull()) return std::nullopt;
   if (!owner_.HasBuffer()) return slots_.AddPage(owner_.account);
   const std::uintptr_t end = heap_.BufferEnd();
-  if (!heap_.ShortenBuffer(SlotTable::kBufferStep * sizeof(Slot))) return false;
+  if (!heap_.ShortenBuffer(SlotTable::kBufferStep * sizeof(Slot))) return Refusal::kFull;
   slots_.AddFromBuffer(end);
   if (Address(cursor_) == end) cursor_ = Block::At(heap_.BufferEnd());
-  return !slots_.IsFull();
+  return slots_.IsFull() ? std::optional<Refusal>(Refusal::kHandles) : std::nullopt;
 }
 
-void* ArenaEngine::Alloc(std::size_t size, std::size_t align) noexcept {
-  if (!MakeSlot()) return nullptr;
+Result<void> ArenaEngine::Alloc(std::size_t size, std::size_t align) noexcept {
+  if (const std::optional<Refusal> refusal = MakeSlot()) return *refusal;
   size = WithHeader(size, align);
   Block* block = heap_.Blocks().Alloc(size, 1);
   if (block == nullptr) {
-    Block* hole = heap_.Grow(Blocks::BlockFor(size));
-    if (hole == nullptr) return nullptr;
+    const auto [hole, refusal] = heap_.Grow(Blocks::BlockFor(size));
+    if (hole == nullptr) return refusal;
     NoteHole(hole);
     block = heap_.Blocks().Take(hole, Blocks::BlockFor(size));
   }
@@ -57,8 +60,10 @@ void* ArenaEngine::Alloc(std::size_t size, std::size_t align) noexcept {
 
 HandleId ArenaEngine::Bind(void* object, std::size_t size, std::size_t align, const Relocator* relocator) {
   const AllocatorLock lock(owner_);
-  Header& header = HeaderOf(BlockOf(Pointer(Address(object) - FrontZone(align))));
+  Block* block = BlockOf(Pointer(Address(object) - FrontZone(align)));
+  Header header = HeaderOf(block);
   header.relocator = relocator;
+  SetHeader(block, header);
   slots_[header.slot].object = object;
   slots_[header.slot].size = size;
   return slots_.IdOf(header.slot);
@@ -119,7 +124,7 @@ void ArenaEngine::Release(HandleId id, Site site) {
   arena->owner_.Free(object, site);
 }
 
-// Also true where there is plainly no block at all, which is just as wrong to free.
+// `HasHandle` is also true where there is plainly no block, so that `Free` refuses both.
 bool ArenaEngine::HasHandle(const void* p) noexcept {
   if (Address(p) % Block::kGrain != 0 || !owner_.Owns(Pointer(Address(p) - 2 * sizeof(Header)))) return true;
   Block* block = BlockOf(p);
@@ -134,6 +139,14 @@ bool ArenaEngine::Free(void* p) noexcept {
   slots_.Give(HeaderOf(block).slot);
   FreeBlock(block);
   return true;
+}
+
+void* ArenaEngine::BlockAround(void* p) noexcept {
+  if (owner_.HasBuffer() && heap_.BufferEnd() == 0) return p;
+  void* block = owner_.HasBuffer() ? FindInSpan(heap_.BufferBegin(), p) : FindInPages(p);
+  if (block == p) return p;
+  Block* found = Block::At(Address(block));
+  return Pointer(PayloadIn(found, std::size_t{1} << HeaderOf(found).align_shift));
 }
 
 void ArenaEngine::Clear() noexcept {

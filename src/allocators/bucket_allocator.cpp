@@ -1,7 +1,8 @@
 #include "strata/allocators/bucket_allocator.hpp"
 
-#include "allocators/bucket_pages.hpp"
-#include "allocators/huge_blocks.hpp"
+#include "../heap/block_walks.hpp"
+#include "../heap/bucket_pages.hpp"
+#include "../heap/huge_blocks.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -20,7 +21,7 @@ Page* BucketEngine::PageOf(const void* p) const noexcept {
   return owner_.HasBuffer() ? core_.BufferPage(p) : FindPage(p);
 }
 
-void* BucketEngine::Alloc(std::size_t size, std::size_t align) noexcept {
+Result<void> BucketEngine::Alloc(std::size_t size, std::size_t align) noexcept {
   if (IsHuge(size, align) && !owner_.HasBuffer()) return AllocHuge(owner_.account, size, align);
   void* p = core_.AllocAtHand(size, align);
   if (p == nullptr) p = core_.AllocHeld(size, align);
@@ -45,6 +46,15 @@ bool BucketEngine::Resize(void* p, std::size_t size) noexcept {
 
 void* BucketEngine::Relocate(void* p, std::size_t size) noexcept {
   return !owner_.HasBuffer() ? RelocateHuge(owner_.account, FindPage(p), size) : nullptr;
+}
+
+void BucketEngine::VisitBlocks(BlockVisitor visit) noexcept {
+  core_.FlushRecent();
+  owner_.HasBuffer() ? core_.VisitBuffer(visit) : VisitPages(owner_.account, visit);
+}
+
+void* BucketEngine::BlockAround(void* p) noexcept {
+  return owner_.HasBuffer() ? core_.FindInBuffer(p) : FindInPages(p);
 }
 
 void BucketEngine::Clear() noexcept {

@@ -1,17 +1,10 @@
 #include "strata/allocators/detail/bump_core.hpp"
 
-#include "pages/page_lock.hpp"
-#include "pages/page_source.hpp"
+#include "../pages/page_lock.hpp"
+#include "../pages/page_source.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
-namespace {
-
-constexpr std::size_t kLeastGrowth = 64 * kKiB;
-constexpr std::size_t kMostGrowth = 4 * kMiB;
-
-}  // namespace
-
 BumpCore::BumpCore(Account& account, std::span<std::byte> buffer) noexcept
     : account_(account), buffer_(buffer) {
   Enter(nullptr, Address(buffer.data()), 0);
@@ -36,36 +29,36 @@ void BumpCore::Enter(Page* chunk, std::uintptr_t top, std::size_t position) noex
   bias_.Set(position - top);
 }
 
-void* BumpCore::Alloc(std::size_t size, std::size_t align, std::size_t* unprepared) noexcept {
+Result<void> BumpCore::Alloc(std::size_t size, std::size_t align, bool may_call) noexcept {
   const auto padding = [&] { return (0 - window_.top.Get()) & (align - 1); };
-  if (padding() + size > end_ - window_.top.Get() && !Grow(size, align, unprepared)) return nullptr;
+  if (padding() + size > end_ - window_.top.Get()) {
+    if (const Result<Page> chunk = Grow(size, align, may_call); !chunk) return chunk.refusal;
+  }
   const std::uintptr_t start = window_.top.Get() + padding();
   window_.top.Set(start + size);
   return Pointer(start);
 }
 
-bool BumpCore::Grow(std::size_t size, std::size_t align, std::size_t* unprepared) noexcept {
-  if (buffer_.data() != nullptr) return false;
+Result<Page> BumpCore::Grow(std::size_t size, std::size_t align, bool may_call) noexcept {
+  if (buffer_.data() != nullptr) return Refusal::kFull;
   RetireSpent();
   const std::size_t position = Position();
-  const std::size_t wanted =
-      PagesFor(Clamp(Max(position / 2, Excess(last_use_, position)), kLeastGrowth, kMostGrowth));
+  const std::size_t wanted = PagesFor(
+      Clamp(Max(position / 2, Excess(last_use_, position)), tune::kLeastStackGrowth, tune::kMostStackGrowth));
   if (chunk_ != nullptr) {
     const std::uintptr_t top = window_.top.Get();
     const std::size_t missing = ((0 - top) & (align - 1)) + size - (end_ - top);
-    if (ExtendRun(account_, chunk_, PagesFor(missing), wanted, unprepared)) {
-      SetEnd(begin_ + chunk_->Bytes());
-      return true;
-    }
-    if (unprepared != nullptr && *unprepared != 0) return false;
+    const Result<Page> longer = ExtendRun(account_, chunk_, PagesFor(missing), wanted, may_call);
+    if (longer) SetEnd(begin_ + chunk_->Bytes());
+    if (longer || longer.IsUnprepared()) return longer;
     Trim();
   }
-  Page* chunk = TakeChunk(account_, PagesFor(size), wanted, nullptr, align, unprepared);
-  if (chunk == nullptr) return false;
+  const auto [chunk, refusal] = TakeChunk(account_, PagesFor(size), wanted, nullptr, align, may_call);
+  if (chunk == nullptr) return refusal;
   if (chunk_ != nullptr) chunk_->free = Pointer<FreeNode>(window_.top.Get());
   chunk->links.next = chunk_;
   Enter(chunk, MemoryOf(chunk), position);
-  return true;
+  return chunk;
 }
 
 void BumpCore::Lend(Window& window, std::size_t most) noexcept {
@@ -121,11 +114,12 @@ void BumpCore::Rewind(std::size_t position) noexcept {
   }
   window_.top.Set(position - bias_.Get());
   // A level's heap shares the budget, and cannot trim a stack that another thread may be using.
-  const std::size_t keep = account_.payer != &account_ ? kLeastGrowth : kMostGrowth;
+  const std::size_t keep = account_.payer != &account_ ? tune::kLeastStackGrowth : tune::kMostStackGrowth;
   if (chunk_ != nullptr && end_ - window_.top.Get() > 2 * keep) KeepAboveTop(keep);
 }
 
-// Growing retires what is spent, so there is never a chain of each kind.
+// Moves the chunks to `spent_`. `Grow` retires spent chunks first, so only one of the two chains is ever in
+// use.
 void BumpCore::Spend() noexcept {
   STRATA_DETAIL_ASSERT(chunk_ == nullptr || spent_ == nullptr);
   last_use_ = Position();

@@ -1,6 +1,6 @@
 #include "strata/allocators/detail/fixed_engine.hpp"
 
-#include "pages/page_source.hpp"
+#include "../pages/page_source.hpp"
 #include "strata/allocators/fixed_heap.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -36,13 +36,14 @@ void FixedEngine::Restart() noexcept {
   end_ = next_ + BlocksIn(owner_.buffer, shape_) * stride_;
 }
 
-bool FixedEngine::Grow() noexcept {
-  if (owner_.HasBuffer()) return false;
+Result<Page> FixedEngine::Grow() noexcept {
+  if (owner_.HasBuffer()) return Refusal::kFull;
   const std::size_t rest = Min(Product(shape_.count - carved_, stride_), kMaxSize);
   const std::size_t wanted = PagesFor(Min(rest, Clamp(carved_ * stride_ / 2, stride_, Max(kMiB, stride_))));
   if (newest_ == nullptr || !ExtendRun(owner_.account, newest_, PagesFor(stride_ - (end_ - next_)), wanted)) {
-    Page* chunk = TakeChunk(owner_.account, PagesFor(stride_), wanted, nullptr, BlockAlign(shape_));
-    if (chunk == nullptr) return false;
+    const auto [chunk, refusal] =
+        TakeChunk(owner_.account, PagesFor(stride_), wanted, nullptr, BlockAlign(shape_));
+    if (chunk == nullptr) return refusal;
     if (list_ == 0 && newest_ != nullptr) {
       span_ = 0;
       scattered_ = true;
@@ -51,12 +52,15 @@ bool FixedEngine::Grow() noexcept {
     next_ = MemoryOf(chunk);
   }
   end_ = MemoryOf(newest_) + newest_->Bytes();
-  return true;
+  return newest_;
 }
 
-void* FixedEngine::Alloc(std::size_t /*size*/, std::size_t /*align*/) noexcept {
+Result<void> FixedEngine::Alloc(std::size_t /*size*/, std::size_t /*align*/) noexcept {
   if (void* p = Pop(free_[list_])) return p;
-  if (carved_ == shape_.count || (end_ - next_ < stride_ && !Grow())) return nullptr;
+  if (carved_ == shape_.count) return Refusal::kBlockCount;
+  if (end_ - next_ < stride_) {
+    if (const Result<Page> chunk = Grow(); !chunk) return chunk.refusal;
+  }
   const std::uintptr_t block = std::exchange(next_, next_ + stride_);
   ++carved_;
   live_.Add(1);
@@ -67,7 +71,7 @@ void* FixedEngine::Alloc(std::size_t /*size*/, std::size_t /*align*/) noexcept {
   return Pointer(block);
 }
 
-// In these two, `p` is in its memory.
+// For this and `IsBlock`, `p` lies in the engine's memory.
 std::uintptr_t FixedEngine::FirstBlockBefore(const void* p) const noexcept {
   return owner_.HasBuffer() ? AlignUp(Address(owner_.buffer.data()), BlockAlign(shape_))
                             : MemoryOf(FindPage(p)->Run());
@@ -114,7 +118,6 @@ void FixedEngine::Trim(Tidy /*tidy*/) noexcept {
 
 std::size_t FixedEngine::MaxSize() const noexcept { return shape_.size; }
 std::size_t FixedEngine::MaxAlign() const noexcept { return shape_.align; }
-std::size_t FixedEngine::MaxBlocks() const noexcept { return shape_.count; }
 
 }  // namespace detail
 

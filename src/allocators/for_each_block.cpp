@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/system.hpp"
-#include "core/text.hpp"
+#include "../base/wording.hpp"
+#include "../pages/bookkeeping.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -37,11 +37,7 @@ std::span<Found> ListBlocks(AllocatorBase& allocator, std::uintptr_t after, std:
   };
   {
     const AllocatorLock lock(allocator, site);
-    if constexpr (kDebug) {
-      hooks::VisitBlocks(allocator, note);
-    } else {
-      allocator.engine->VisitBlocks(note);
-    }
+    allocator.VisitBlocks(note);
   }
   std::sort(room.data(), room.data() + count);
   return room.first(count);

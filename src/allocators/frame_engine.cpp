@@ -2,16 +2,15 @@
 
 #include <optional>
 
-#include "core/profiling.hpp"
-#include "core/system.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/page_source.hpp"
+#include "../core/sampling.hpp"
+#include "../pages/bookkeeping.hpp"
+#include "../pages/page_lock.hpp"
+#include "../pages/page_source.hpp"
+#include "../tracking/tracking.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 namespace {
-
-constexpr std::size_t kLargestWindow = 32 * kKiB;
 
 Window& WindowOf(ThreadCache& part) noexcept { return static_cast<FrameEngine::Lane&>(part).window; }
 
@@ -29,45 +28,44 @@ FrameEngine::FrameEngine(AllocatorBase& owner, bool two_generations) noexcept
       generations_{{owner.account, Half(owner.buffer, two_generations, false)},
                    {owner.account, Half(owner.buffer, two_generations, true)}} {}
 
-void* FrameEngine::Alloc(std::size_t size, std::size_t align) noexcept {
+Result<void> FrameEngine::Alloc(std::size_t size, std::size_t align) noexcept {
   ThreadCache* lane = caches_.Cached(ThisThread());
   if (lane == nullptr) lane = caches_.Bind([]() -> ThreadCache* { return NewBookkeeping<Lane>(); });
   if (void* p = lane != nullptr ? WindowOf(*lane).Bump(size, align) : nullptr) return p;
 
   // Every thread needs the lock, so the OS is asked without it. Only a request that keeps failing holds on.
   for (int tries = 0; tries != 4; ++tries) {
-    std::size_t unprepared = 0;
-    void* p = AllocLocked(static_cast<Lane*>(lane), size, align, &unprepared);
-    if (p != nullptr || unprepared == 0) return p;
-    if (!PreparePages(unprepared, align)) break;
+    const Result<void> block = AllocLocked(static_cast<Lane*>(lane), size, align, false);
+    if (!block.IsUnprepared()) return block;
+    if (!PreparePages(static_cast<std::size_t>(block.refusal.pages), align)) break;
   }
-  return AllocLocked(static_cast<Lane*>(lane), size, align, nullptr);
+  return AllocLocked(static_cast<Lane*>(lane), size, align, true);
 }
 
-void* FrameEngine::AllocLocked(Lane* lane, std::size_t size, std::size_t align,
-                               std::size_t* unprepared) noexcept {
+Result<void> FrameEngine::AllocLocked(Lane* lane, std::size_t size, std::size_t align,
+                                      bool may_call) noexcept {
   const Hold hold(caches_.lock);
   Generation& generation = generations_[current_];
-  if (lane == nullptr) return generation.core.Alloc(size, align, unprepared);
+  if (lane == nullptr) return generation.core.Alloc(size, align, may_call);
   if (!std::exchange(lane->open, true)) lane->next_open = std::exchange(open_lanes_, lane);
   Window& window = lane->window;
   static_cast<void>(generation.core.TakeBack(window));
-  void* p = generation.core.Alloc(size, align, unprepared);
+  const Result<void> block = generation.core.Alloc(size, align, may_call);
 
   // Windows are small against a budget, so that what other threads hold cannot be most of it.
   const std::size_t budget = owner_.account.budget.Get();
   const std::size_t most = Min(owner_.HasBuffer() ? window_bytes_
                                : budget != 0      ? budget / 128
                                                   : SIZE_MAX,
-                               kLargestWindow);
+                               tune::kLargestWindow);
   // After a large block, the old window serves on if it has room for small ones.
-  if (p != nullptr && window.Room() <= most / 8) {
+  if (block && window.Room() <= most / 8) {
     generation.unused += window.Room();
     // A whole number of such blocks, so that a run of equal ones wastes nothing.
     const std::size_t stride = AlignUp(size, align);
     generation.core.Lend(window, stride <= most ? most / stride * stride : 0);
   }
-  return p;
+  return block;
 }
 
 bool FrameEngine::Free(void* /*p*/) noexcept { return true; }
@@ -117,15 +115,15 @@ void FrameEngine::Swap() {
     return older.core.SearchAbove(0, search);
   });
   if constexpr (kDebug) {
-    hooks::InspectRange(owner_, 0, older_blocks_);
-    hooks::ForgetRange(owner_, 0, older_blocks_);
-    older_blocks_ = hooks::BlockCount(owner_);
+    tracking::InspectRange(owner_, 0, older_blocks_);
+    tracking::ForgetRange(owner_, 0, older_blocks_);
+    older_blocks_ = tracking::BlockCount(owner_);
   }
-  if (owner_.sampled.any.Get()) profile::EndOldest(owner_, older_samples_);
+  ShowRelease(owner_, Watcher::Blocks::kOlder, older_samples_);
   older_samples_ = owner_.sampled.taken.Get();
   const Hold hold(caches_.lock);
   CloseWindows();
-  // What the finished frame did not use is no longer of use to it, and may be to the next.
+  // Under a budget, the finished frame gives up its unused pages, which the next frame may need.
   if (owner_.account.budget.Get() != 0) {
     std::optional<TryPageLock> lock;
     if (!kDebug && never_waits_) lock.emplace();

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "core/system.hpp"
-#include "pages/page_source.hpp"
+#include "../pages/bookkeeping.hpp"
+#include "../pages/page_source.hpp"
+#include "../platform/sanitizers.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -30,28 +31,27 @@ bool SlotTable::Register(ArenaEngine& arena) noexcept {
   return number_ != kNone;
 }
 
-bool SlotTable::AddPage(Account& account) noexcept {
-  if (capacity_ + kPerPage > HandleId::kSlots) return false;
+std::optional<Refusal> SlotTable::AddPage(Account& account) noexcept {
+  if (capacity_ + kPerPage > HandleId::kSlots) return Refusal::kHandles;
   const std::uint32_t count = capacity_ / kPerPage;
   if (count == directory_size_) {
     const std::uint32_t size = count != 0 ? 2 * count : 8;
     auto** directory = static_cast<Slot**>(AllocBookkeeping(size * sizeof(Slot*)));
-    if (directory == nullptr) {
-      account.refusal.Set(Refusal::kSystem);
-      return false;
-    }
+    if (directory == nullptr) return Refusal::kSystem;
     std::copy_n(pages_, count, directory);
     FreeBookkeeping(std::exchange(pages_, directory), std::exchange(directory_size_, size) * sizeof(Slot*));
   }
-  const Page* page = TakeRun(account, 1, PageKind::kHuge);
-  if (page == nullptr) return false;
+  const auto [page, refusal] = TakeRun(account, 1, PageKind::kHuge);
+  if (page == nullptr) return refusal;
+  OpenMemory(MemoryOf(page), kPageSize);
   pages_[count] = Pointer<Slot>(MemoryOf(page));
   capacity_ += kPerPage;
-  return true;
+  return std::nullopt;
 }
 
 void SlotTable::AddFromBuffer(std::uintptr_t end) noexcept {
   if (buffer_end_ == nullptr) buffer_end_ = Pointer<Slot>(end);
+  OpenMemory(end - kBufferStep * sizeof(Slot), kBufferStep * sizeof(Slot));
   capacity_ = std::min(capacity_ + kBufferStep, HandleId::kSlots);
 }
 

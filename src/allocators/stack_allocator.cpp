@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "core/profiling.hpp"
+#include "../core/sampling.hpp"
+#include "../tracking/tracking.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -17,7 +18,7 @@ StackEngine::Marker StackEngine::Mark() {
   marker.newest_ = newest_;
   marker.finalizers_ = finalizers_;
   marker.samples_ = owner_.sampled.taken.Get();
-  if constexpr (kDebug) marker.blocks_ = hooks::BlockCount(owner_);
+  if constexpr (kDebug) marker.blocks_ = tracking::BlockCount(owner_);
   return marker;
 }
 
@@ -27,7 +28,7 @@ bool StackEngine::IsOutdated(const Marker& marker) {
   const AllocatorLock lock(owner_);
   if (marker.position_ > core_.Position() || marker.finalizers_ > finalizers_) return true;
   if constexpr (kDebug) {
-    if (marker.blocks_ > hooks::BlockCount(owner_)) return true;
+    if (marker.blocks_ > tracking::BlockCount(owner_)) return true;
   }
   const Finalizer* kept = newest_;
   for (std::size_t count = finalizers_; count != marker.finalizers_; --count) kept = kept->older;
@@ -54,10 +55,10 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
     if (owner_.locked.load(std::memory_order_relaxed)) lock.emplace(owner_, site);
     owner_.CloseGuests([&](RangeSearch search) { return core_.SearchAbove(target.position_, search); });
   }
-  if constexpr (kDebug) hooks::InspectRange(owner_, target.blocks_, SIZE_MAX);
+  if constexpr (kDebug) tracking::InspectRange(owner_, target.blocks_, SIZE_MAX);
   const AllocatorLock lock(owner_, site);
-  if constexpr (kDebug) hooks::ForgetRange(owner_, target.blocks_, SIZE_MAX);
-  if (owner_.sampled.any.Get()) profile::EndNewest(owner_, target.samples_);
+  if constexpr (kDebug) tracking::ForgetRange(owner_, target.blocks_, SIZE_MAX);
+  ShowRelease(owner_, Watcher::Blocks::kNewer, target.samples_);
   if (target.position_ <= core_.Position()) core_.Rewind(target.position_);
 }
 
@@ -83,15 +84,17 @@ void StackEngine::FinalizeDownTo(std::size_t count) {
 
 void StackEngine::Finalize() noexcept { FinalizeDownTo(0); }
 
-void* StackEngine::Alloc(std::size_t size, std::size_t align) noexcept { return core_.Alloc(size, align); }
+Result<void> StackEngine::Alloc(std::size_t size, std::size_t align) noexcept {
+  return core_.Alloc(size, align);
+}
 
 bool StackEngine::Free(void* /*p*/) noexcept { return true; }
 
 bool StackEngine::TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept {
   const std::size_t gross = GrossSize(size, align);
   if (!core_.EndsWith(Address(p) - FrontZone(align), gross)) return false;
-  if constexpr (kDebug) hooks::ForgetRange(owner_, hooks::BlockCount(owner_) - 1, SIZE_MAX);
-  profile::SeeFree(&owner_, p);
+  if constexpr (kDebug) tracking::ForgetRange(owner_, tracking::BlockCount(owner_) - 1, SIZE_MAX);
+  ShowFree(owner_, p);
   core_.Rewind(core_.Position() - gross);
   return true;
 }

@@ -1,6 +1,7 @@
 #include "strata/allocators/detail/variable_engine.hpp"
 
-#include "allocators/huge_blocks.hpp"
+#include "../heap/block_walks.hpp"
+#include "../heap/huge_blocks.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -30,7 +31,7 @@ Page* VariableEngine<Index>::HugePage(const void* p) const noexcept {
 
 template <FreeIndex Index>
 void* VariableEngine<Index>::AllocFast(std::size_t size, std::size_t align) noexcept {
-  const bool plain = size < kLeastHuge && align <= Block::kGrain && IsPowerOfTwo(align);
+  const bool plain = size < tune::kLeastHuge && align <= Block::kGrain && IsPowerOfTwo(align);
   return fast_ && plain ? heap_.Blocks().Alloc(size, Block::kGrain) : nullptr;
 }
 
@@ -49,14 +50,13 @@ bool VariableEngine<Index>::FreeFast(void* p) noexcept {
 
 // A sorted list promises where each block goes, so it has no huge ones.
 template <FreeIndex Index>
-void* VariableEngine<Index>::Alloc(std::size_t size, std::size_t align) noexcept {
+Result<void> VariableEngine<Index>::Alloc(std::size_t size, std::size_t align) noexcept {
   if (!kSorted && IsHuge(size, align) && !owner_.HasBuffer()) {
-    if (void* p = AllocHuge(owner_.account, size, align)) {
-      huge_bytes_.Add(AlignUp(size, kPageSize));
-      huge_blocks_.Add(1);
-      return p;
-    }
-    return heap_.Blocks().Alloc(size, align);
+    const Result<void> block = AllocHuge(owner_.account, size, align);
+    if (!block) return {heap_.Blocks().Alloc(size, align), block.refusal};
+    huge_bytes_.Add(AlignUp(size, kPageSize));
+    huge_blocks_.Add(1);
+    return block;
   }
   return heap_.Alloc(size, align);
 }
@@ -128,6 +128,18 @@ bool VariableEngine<Index>::Validate() noexcept {
 template <FreeIndex Index>
 void VariableEngine<Index>::Trim(Tidy /*tidy*/) noexcept {
   heap_.Trim();
+}
+
+template <FreeIndex Index>
+void VariableEngine<Index>::VisitBlocks(BlockVisitor visit) noexcept {
+  if (heap_.BufferEnd() != 0) VisitSpan(heap_.BufferBegin(), visit);
+  VisitPages(owner_.account, visit);
+}
+
+template <FreeIndex Index>
+void* VariableEngine<Index>::BlockAround(void* p) noexcept {
+  if (!owner_.HasBuffer()) return FindInPages(p);
+  return heap_.BufferEnd() != 0 ? FindInSpan(heap_.BufferBegin(), p) : p;
 }
 
 template class VariableEngine<SegregatedIndex>;

@@ -1,14 +1,15 @@
 // What an engine does unless it says otherwise.
 #include "strata/core/engine.hpp"
 
-#include "strata/core/sizes.hpp"
+#include "strata/base/sizes.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
 std::size_t Engine::MaxSize() const noexcept { return kMaxSize; }
 std::size_t Engine::MaxAlign() const noexcept { return kMaxAlign; }
-std::size_t Engine::MaxBlocks() const noexcept { return SIZE_MAX; }
+bool Engine::ComesZeroed(std::size_t /*size*/) const noexcept { return false; }
+bool Engine::AllowsTrim(Tidy /*tidy*/) const noexcept { return true; }
 std::size_t Engine::SizeOf(const void* /*p*/) noexcept { return 0; }
 bool Engine::Resize(void* /*p*/, std::size_t /*size*/) noexcept { return false; }
 void* Engine::Relocate(void* /*p*/, std::size_t /*size*/) noexcept { return nullptr; }

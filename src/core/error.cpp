@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/text.hpp"
+#include "../base/wording.hpp"
+#include "strata/base/sizes.hpp"
 #include "strata/core/message.hpp"
-#include "strata/core/sizes.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace {

@@ -4,29 +4,39 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "core/system.hpp"
-#include "strata/core/sizes.hpp"
+#include "../pages/bookkeeping.hpp"
+#include "../platform/os.hpp"
+#include "strata/base/sizes.hpp"
+#include "threads.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace {
 
-constinit std::atomic<MessageHandler> g_message_handler{detail::os::WriteMessage};
+constinit std::atomic<bool (*)(const char*) noexcept> g_divert{nullptr};
+
+void WriteByDefault(const char* lines) noexcept {
+  if (auto* take = g_divert.load(); take == nullptr || !take(lines)) platform::WriteMessage(lines);
+}
+
+constinit std::atomic<MessageHandler> g_message_handler{WriteByDefault};
 
 }  // namespace
 
 MessageHandler SetMessageHandler(MessageHandler handler) noexcept {
-  return g_message_handler.exchange(handler != nullptr ? handler : detail::os::WriteMessage);
+  return g_message_handler.exchange(handler != nullptr ? handler : WriteByDefault);
 }
 
 namespace detail {
 
+void DivertMessages(bool (*take)(const char* lines) noexcept) noexcept { g_divert = take; }
+
 void PrintLines(const char* lines) noexcept {
   const MessageHandler handler = g_message_handler.load();
-  if (handler == os::WriteMessage) return handler(lines);
+  if (handler == WriteByDefault) return handler(lines);
   ThreadState* own = StartThread();
   ThreadState& thread = own != nullptr ? *own : g_no_thread;
   // A handler that fails must not be asked to print its own failure, without end.
-  if (thread.printing.exchange(true)) return os::WriteMessage(lines);
+  if (thread.printing.exchange(true)) return WriteByDefault(lines);
   // The message may be about the innermost allocator, which is full or about to lose its blocks.
   ScopeNode* scopes = own != nullptr ? own->ExchangeScopes(nullptr) : nullptr;
   handler(lines);

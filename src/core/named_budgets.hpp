@@ -7,8 +7,8 @@
 #include <optional>
 #include <string_view>
 
-#include "core/peak_overlap.hpp"
-#include "strata/core/function_ref.hpp"
+#include "peak_overlap.hpp"
+#include "strata/base/function_ref.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -18,7 +18,6 @@ class AllocatorBase;
 struct NamedBudget {
   std::string_view name;  ///< As first seen. Lives until exit.
   std::optional<std::size_t> budget;
-  std::string_view place = "";      ///< Where a file set the budget, if one did. Lives until it is forgotten.
   bool claimed = false;             ///< An allocator of this name has taken the budget.
   std::optional<std::size_t> peak;  ///< The largest that was noted.
   bool needs_headroom = false;  ///< False if that is only the size of a `SnapshotHeap`, which never grows.
@@ -29,8 +28,6 @@ struct NamedBudget {
 
 /// False if there is no memory to remember it.
 [[nodiscard]] bool SetNamedBudget(std::string_view name, std::size_t bytes) noexcept;
-/// For a budget that is set. Without memory, it stays unknown.
-void SetBudgetPlace(std::string_view name, std::string_view place) noexcept;
 [[nodiscard]] std::optional<std::size_t> ClaimNamedBudget(std::string_view name) noexcept;
 void ForgetNamedBudgets() noexcept;
 

@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/hash.hpp"
+#include "../base/hash.hpp"
 #include "strata/core/allocator_base.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -1,39 +1,29 @@
-#include "core/lists.hpp"
-
-// Both variants define this name, so a binary cannot link both. One is thread-local, because an ELF linker
-// accepts two shared libraries with the same symbol unless the two disagree on that.
-extern "C" {
-#if STRATA_DETAIL_DEBUG && defined(__ELF__)
-thread_local int strata_link_only_one_variant = 1;
-#else
-int strata_link_only_one_variant = 1;
-#endif
-}
+#include "registry.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-constinit SpinLock g_built_in_lock{LockRank::kBuiltIn};
-constinit Relaxed<unsigned> g_forks;
+constinit Mutex g_built_in_lock{LockRank::kBuiltIn};
+constinit Relaxed<const Watcher*> g_watcher;
 
 namespace {
 
-constinit SpinLock g_lock{LockRank::kAllocators};
+constinit Mutex g_allocators_lock{LockRank::kAllocators};
 constinit List<AllocatorBase> g_allocators;
 constinit RangeTree g_places;  // Without the levels' stacks.
 constinit RangeTree g_buffers;
 
 // Walks the list, and holds only its current allocator in place.
-class Visit : Immovable {
+class AllocatorWalk : Immovable {
  public:
-  ~Visit() {
+  ~AllocatorWalk() {
     if (current_ == nullptr) return;
-    const Hold hold(g_lock);
+    const Hold hold(g_allocators_lock);
     Leave();
   }
 
   [[nodiscard]] AllocatorBase* Next() noexcept {
-    const Hold hold(g_lock);
+    const Hold hold(g_allocators_lock);
     AllocatorBase* next = current_ != nullptr ? current_->links.next : g_allocators.Front();
     while (next != nullptr && !next->listed) next = next->links.next;
     if (current_ != nullptr) Leave();
@@ -43,7 +33,7 @@ class Visit : Immovable {
   }
 
  private:
-  // The count is already zero in the child of a visitor that forked.
+  // A `fork` inside a visit has zeroed `visitors` in the child.
   void Leave() noexcept { current_->visitors -= current_->visitors != 0 ? 1 : 0; }
 
   AllocatorBase* current_ = nullptr;
@@ -52,10 +42,9 @@ class Visit : Immovable {
 }  // namespace
 
 void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* buffer_host) noexcept {
-  const Hold hold(g_lock);
+  const Hold hold(g_allocators_lock);
   g_allocators.PushBack(&allocator);
   allocator.listed = true;
-  allocator.profiled.Set(g_profiling.Get());
   allocator.guests_group = !allocator.HasBuffer()   ? allocator.id
                            : buffer_host != nullptr ? buffer_host->id
                                                     : 0;
@@ -74,7 +63,7 @@ void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* 
 // It stays in the list while its engine is detached, so that a fork finds the locks that this takes.
 void Delist(AllocatorBase& allocator) noexcept {
   for (unsigned attempt = 0;; Backoff(attempt++)) {
-    const Hold hold(g_lock);
+    const Hold hold(g_allocators_lock);
     if (std::exchange(allocator.listed, false) && allocator.level == nullptr) {
       g_places.Remove(allocator.place);
       if (allocator.HasBuffer()) g_buffers.Remove(allocator.buffer_place);
@@ -82,7 +71,7 @@ void Delist(AllocatorBase& allocator) noexcept {
     if (allocator.visitors == 0) break;
   }
   allocator.engine->Detach();
-  const Hold hold(g_lock);
+  const Hold hold(g_allocators_lock);
   g_allocators.Remove(&allocator);
 }
 
@@ -95,48 +84,41 @@ AllocatorBase* FindGuest(AllocatorBase& host, FunctionRef<AllocatorBase*(RangeSe
     AllocatorBase* found = g_places.First(host.guests_group, begin, end);
     return found != &host ? found : g_places.First(host.guests_group, Address(found) + 1, end);
   };
-  const Hold hold(g_lock);
+  const Hold hold(g_allocators_lock);
   if (search(0, UINTPTR_MAX) != nullptr) return find(search);
   host.has_guests.Set(false);
   return nullptr;
 }
 
 AllocatorBase* FindAllocatorIn(std::uintptr_t begin, std::uintptr_t end, const AllocatorBase* host) noexcept {
-  const Hold hold(g_lock);
+  const Hold hold(g_allocators_lock);
   return g_places.First(host != nullptr ? host->id : 0, begin, end);
 }
 
 AllocatorBase* FindBufferIn(std::uintptr_t begin, std::uintptr_t end) noexcept {
-  const Hold hold(g_lock);
+  const Hold hold(g_allocators_lock);
   return g_buffers.First(0, begin, end);
 }
 
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept {
-  const Hold hold(g_lock);
+  const Hold hold(g_allocators_lock);
   g_buffers.VisitAround(p, visit);
 }
 
 void VisitAllocators(FunctionRef<void(AllocatorBase&)> visit) {
-  Visit walk;
+  AllocatorWalk walk;
   while (AllocatorBase* allocator = walk.Next()) visit(*allocator);
-}
-
-void TellAllocatorsOfProfile() noexcept {
-  const Hold hold(g_lock);
-  for (AllocatorBase* each = g_allocators.Front(); each != nullptr; each = each->links.next)
-    each->profiled.Set(g_profiling.Get());
 }
 
 void FreezeAllocators() noexcept {
   g_built_in_lock.Lock();
-  g_lock.Lock();
+  g_allocators_lock.Lock();
 }
 
 AllocatorBase* FrozenAllocators() noexcept { return g_allocators.Front(); }
 
 void ThawAllocators(bool in_child) noexcept {
   if (in_child) {
-    g_forks.Add(1);
     // Other threads' scopes may be half linked, so the one thread that is left counts its own afresh.
     for (AllocatorBase* each = g_allocators.Front(); each != nullptr; each = each->links.next) {
       each->visitors = 0;
@@ -145,7 +127,7 @@ void ThawAllocators(bool in_child) noexcept {
     for (ScopeNode* node = ThisThread()->scope; node != nullptr; node = node->outer)
       ++node->allocator->scopes;
   }
-  g_lock.Unlock();
+  g_allocators_lock.Unlock();
   g_built_in_lock.Unlock();
 }
 

@@ -1,10 +1,10 @@
-#include "pages/accounts.hpp"
+#include "accounts.hpp"
 
-#include "core/system.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/page_source.hpp"
-#include "pages/run_pool.hpp"
-#include "pages/runs.hpp"
+#include "bookkeeping.hpp"
+#include "page_lock.hpp"
+#include "page_source.hpp"
+#include "run_pool.hpp"
+#include "runs.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -22,17 +22,17 @@ void Count(Account& account, std::size_t bytes) noexcept {
 }
 
 void Charge(Account& payer, std::size_t pages) noexcept {
-  Count(payer, BytesOf(pages));
-  Count(g_total, BytesOf(pages));
+  Count(payer, PageBytes(pages));
+  Count(g_total, PageBytes(pages));
 }
 
 void Refund(Account& payer, std::size_t pages) noexcept {
-  payer.committed.Subtract(BytesOf(pages));
-  g_total.committed.Subtract(BytesOf(pages));
+  payer.committed.Subtract(PageBytes(pages));
+  g_total.committed.Subtract(PageBytes(pages));
 }
 
 void Unassign(Account& account, std::size_t pages) noexcept {
-  if (account.payer != &account) account.committed.Subtract(BytesOf(pages));
+  if (account.payer != &account) account.committed.Subtract(PageBytes(pages));
 }
 
 std::size_t PagesUnderBudget(const Account& account) noexcept {
@@ -48,7 +48,7 @@ std::size_t Shortfall(const Account& payer) noexcept {
 
 store::Taken TakeOrUnretire(const store::Request& request) noexcept {
   const store::Taken taken = store::Take(request);
-  const bool failed = taken.first == nullptr && (request.unprepared == nullptr || *request.unprepared == 0);
+  const bool failed = taken.first == nullptr && !taken.Pages().IsUnprepared();
   return failed && ReleaseRetired(0) ? store::Take(request) : taken;
 }
 
@@ -62,29 +62,27 @@ void ShedSpare(Account& payer, std::size_t pages) noexcept {
   }
 }
 
-bool Refuse(Account& account, Refusal refusal, std::size_t pages) noexcept {
-  account.refusal.Set(refusal);
-  account.refused.Set(Product(pages, kPageSize));
-  return false;
-}
-
-bool Affords(Account& account, std::size_t pages) noexcept {
+// Nothing if both budgets have room.
+std::optional<Refusal> OverBudget(const Account& account, std::size_t pages) noexcept {
   pages = Excess(pages, SparePages(account));
-  if (pages > PagesUnderBudget(*account.payer)) return Refuse(account, Refusal::kBudget, pages);
-  return pages <= PagesUnderBudget(g_total) || Refuse(account, Refusal::kTotalBudget, pages);
+  if (pages > PagesUnderBudget(*account.payer)) return Refusal(Refusal::kBudget, pages);
+  if (pages > PagesUnderBudget(g_total)) return Refusal(Refusal::kTotalBudget, pages);
+  return std::nullopt;
 }
 
 // In one piece, so that a hopeless size fails at once and takes nothing.
-bool StartReserve(Account& account, RunPool& pool, std::size_t bytes) noexcept {
+std::optional<Refusal> StartReserve(Account& account, RunPool& pool, std::size_t bytes) noexcept {
   const PageLock lock;
   account.reserve = RoundUp(bytes, kPageSize);
   const std::size_t pages =
       Min(Excess(account.reserve, account.committed.Get()) >> kPageShift, PagesUnderBudget(account));
-  Page* first = pages != 0 ? Take(account, {.pages = pages}) : nullptr;
-  if (pages != 0 && first == nullptr) return false;
-  if (pages != 0) pool.Add(first, pages);
+  if (pages != 0) {
+    const Result<Page> first = Take(account, {.pages = pages});
+    if (!first) return first.refusal;
+    pool.Add(first.value, pages);
+  }
   account.spare = &pool;
-  return true;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -101,39 +99,36 @@ std::size_t SparePages(const Account& account) noexcept {
 // the budgets are asked again.
 store::Taken TakeFromStore(Account& account, std::size_t pages, std::size_t price,
                            FunctionRef<store::Taken()> take) noexcept {
-  if (!Affords(account, price)) return {};
+  if (const std::optional<Refusal> over = OverBudget(account, price)) return {.refusal = *over};
   const store::Taken taken = take();
-  if (taken.first == nullptr) {
-    Refuse(account, Refusal::kSystem, price);
-  } else if (Affords(account, price)) {
-    ShedSpare(*account.payer, price);
-    Charge(*account.payer, price);
-    return taken;
-  } else {
+  if (taken.first == nullptr) return taken;
+  if (const std::optional<Refusal> over = OverBudget(account, price)) {
     store::Give(taken.first, pages, PageState::kUntouched);
+    return {.refusal = *over};
   }
-  return {};
+  ShedSpare(*account.payer, price);
+  Charge(*account.payer, price);
+  return taken;
 }
 
-Page* Take(Account& account, const store::Request& request) noexcept {
+Result<Page> Take(Account& account, const store::Request& request) noexcept {
   Account& payer = *account.payer;
   const auto from_spare = [&](Page* run) {
     return payer.spare->Cut(run, PagesToAlign(run, request.align), request.pages);
   };
   const auto from_store = [&] {
     return TakeFromStore(account, request.pages, request.pages, [&] { return TakeOrUnretire(request); })
-        .first;
+        .Pages();
   };
   if (Page* run = payer.spare != nullptr ? payer.spare->Find(request.pages, request.align) : nullptr)
     return from_spare(run);
-  Page* first = from_store();
-  if (first != nullptr || SparePages(account) == 0 || !request.thorough) return first;
-  if (request.unprepared != nullptr && *request.unprepared != 0) return nullptr;
+  Result<Page> first = from_store();
+  if (first || first.IsUnprepared() || SparePages(account) == 0 || !request.thorough) return first;
 
   if (Page* run = payer.spare->FindThoroughly(request.pages, request.align)) return from_spare(run);
   // The reserve's pages may join free ones into a run that is long enough. Only in the caller's block is the
   // lock sure to be kept, so that no other thread can take them meanwhile.
-  if (!UsesBlock() || !Affords(account, request.pages)) return nullptr;
+  if (!UsesBlock() || OverBudget(account, request.pages).has_value()) return first;
   ShedSpare(payer, SIZE_MAX);
   first = from_store();
   FillSpare(payer);
@@ -156,7 +151,7 @@ void FillSpare(Account& payer) noexcept {
 }
 
 void Assign(Account& account, std::size_t pages) noexcept {
-  if (account.payer != &account) Count(account, BytesOf(pages));
+  if (account.payer != &account) Count(account, PageBytes(pages));
 }
 
 void TakeBack(Account& account, Page* first, std::size_t pages) noexcept {
@@ -176,14 +171,14 @@ void TakeBack(Account& account, Page* first, std::size_t pages) noexcept {
 void Retire(Account& account, Page* run) noexcept {
   const std::size_t pages = run->pages;
   CloseRun(account, run);
-  if (!kDebug || BytesOf(pages) > g_retired_limit) {
+  if (!kDebug || PageBytes(pages) > g_retired_limit) {
     TakeBack(account, run, pages);
     return;
   }
   Unassign(account, pages);
   Refund(*account.payer, pages);
   OpenRun(g_retired, run, pages, PageKind::kEnded, nullptr);
-  g_retired.committed.Add(BytesOf(pages));
+  g_retired.committed.Add(PageBytes(pages));
   ReleaseRetired(g_retired_limit);
 }
 
@@ -193,7 +188,7 @@ bool ReleaseRetired(std::size_t keep) noexcept {
     Page* run = PageWithId(g_retired.runs);
     const std::size_t pages = run->pages;
     CloseRun(g_retired, run);
-    g_retired.committed.Subtract(BytesOf(pages));
+    g_retired.committed.Subtract(PageBytes(pages));
     store::Give(run, pages);
   }
   return any;
@@ -207,7 +202,7 @@ void SetRetiredLimit(std::size_t bytes) noexcept {
   accounts::ReleaseRetired(bytes);
 }
 
-bool SetReserve(Account& account, std::size_t bytes) noexcept {
+std::optional<Refusal> SetReserve(Account& account, std::size_t bytes) noexcept {
   RunPool* old = nullptr;
   {
     const PageLock lock;
@@ -215,12 +210,12 @@ bool SetReserve(Account& account, std::size_t bytes) noexcept {
     old = std::exchange(account.spare, nullptr);
   }
   DeleteBookkeeping(old);
-  if (bytes == 0) return true;
+  if (bytes == 0) return std::nullopt;
   auto* pool = NewBookkeeping<RunPool>(account.owner);
-  if (pool != nullptr && accounts::StartReserve(account, *pool, bytes)) return true;
-  if (pool == nullptr) account.refusal.Set(Refusal::kSystem);
-  DeleteBookkeeping(pool);
-  return false;
+  if (pool == nullptr) return Refusal::kSystem;
+  const std::optional<Refusal> refusal = accounts::StartReserve(account, *pool, bytes);
+  if (refusal.has_value()) DeleteBookkeeping(pool);
+  return refusal;
 }
 
 void SetBudget(Account& account, std::size_t bytes) noexcept {

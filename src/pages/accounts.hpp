@@ -3,22 +3,20 @@
 
 #include <cstddef>
 
-#include "pages/page_store.hpp"
-#include "strata/core/account.hpp"
-#include "strata/core/function_ref.hpp"
+#include "page_store.hpp"
+#include "strata/base/function_ref.hpp"
+#include "strata/pages/account.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::accounts {
-
-[[nodiscard]] constexpr std::size_t BytesOf(std::size_t pages) noexcept { return pages << kPageShift; }
 
 /// How many more pages the account may have, its unused reserve included.
 [[nodiscard]] std::size_t Room(const Account& account) noexcept;
 [[nodiscard]] std::size_t SparePages(const Account& account) noexcept;
 
-// These may let go of the lock, as the store does. A failure leaves its reason in `account.refusal`.
+// These may let go of the lock, as the store does.
 /// Pages with blank descriptors, from the reserve or else from the store.
-[[nodiscard]] Page* Take(Account& account, const store::Request& request) noexcept;
+Result<Page> Take(Account& account, const store::Request& request) noexcept;
 /// `pages` from the store by `take`, for which the account pays as for `price` pages.
 [[nodiscard]] store::Taken TakeFromStore(Account& account, std::size_t pages, std::size_t price,
                                          FunctionRef<store::Taken()> take) noexcept;

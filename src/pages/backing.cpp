@@ -1,22 +1,12 @@
-#include "pages/backing.hpp"
+#include "backing.hpp"
 
-#include "os/os.hpp"
-#include "pages/clock.hpp"
-#include "pages/page_lock.hpp"
+#include "../platform/os.hpp"
+#include "clock.hpp"
+#include "page_lock.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::backing {
 namespace {
-
-// Pages that become idle so soon after their group's wait began share in that wait.
-constexpr clock::Time kSameWait = 32 * clock::kFrame;
-
-// Growth, which is fresh pages less released ones, is in bulk once it is so far ahead of a page in 4 ms,
-// which is 4 MiB a second. The last huge page may stay almost empty, and against this it is small.
-constexpr std::size_t kBulkPages = PagesFor(32 * kMiB);
-constexpr std::size_t kLoadingPages = PagesFor(4 * kMiB);
-constexpr clock::Time kSlowGrowth = 4;
-constexpr std::size_t kMostAfterPeak = PagesFor(16 * kMiB);
 
 constinit Group* g_oldest = nullptr;
 constinit Group* g_newest = nullptr;
@@ -66,7 +56,7 @@ void AddIdle(Region& region, Group& group, PageSet pages, std::size_t count) noe
     group.region = static_cast<std::uint8_t>(region.number);
     Enqueue(group, clock::Advance());
   }
-  if (!clock::HasPassed(group.since, kSameWait)) group.aged = group.aged | pages;
+  if (!clock::HasPassed(group.since, tune::kSameWait)) group.aged = group.aged | pages;
 }
 
 void RemoveIdle(Group& group, PageSet pages, std::size_t count) noexcept {
@@ -79,12 +69,14 @@ void RemoveIdle(Group& group, PageSet pages, std::size_t count) noexcept {
 
 bool WantsHugePages(std::size_t fresh, Advice advice) noexcept {
   const clock::Time now = clock::Advance();
-  g_growth = Min(Excess(g_growth, (now - g_growth_at) / kSlowGrowth) + fresh, 2 * kBulkPages);
-  g_growth_at = now - (now - g_growth_at) % kSlowGrowth;
+  g_growth =
+      Min(Excess(g_growth, (now - g_growth_at) / tune::kSlowGrowth) + fresh, 2 * PagesFor(tune::kBulkGrowth));
+  g_growth_at = now - (now - g_growth_at) % tune::kSlowGrowth;
   if (g_policy == HugePages::kNever || !os::HasHugePages(kGroupBytes)) return false;
   if (advice == Advice::kSmallPages || advice == Advice::kNone) return false;
   return g_policy == HugePages::kAlways ||
-         g_growth >= (advice == Advice::kLoading ? kLoadingPages : kBulkPages);
+         g_growth >=
+             (advice == Advice::kLoading ? PagesFor(tune::kLevelGrowth) : PagesFor(tune::kBulkGrowth));
 }
 
 // An OS page, large or huge, is backed as a whole. So the first use of one makes the rest of it idle.
@@ -120,7 +112,7 @@ void NoteFreshPages(std::size_t rise, bool with_huge_pages) noexcept {
       Max(g_most_taken / 64, PagesFor(128 * kKiB)) + (with_huge_pages ? kGroupPages : 0);
   const std::size_t excess = Excess(g_taken + g_idle, g_most_taken + allowed);
   const std::size_t extra = rise != 0 ? 0 : Min(Excess(excess, Surplus()), g_after_peak);
-  g_after_peak = Min(g_after_peak + 4 * rise - extra, kMostAfterPeak);
+  g_after_peak = Min(g_after_peak + 4 * rise - extra, PagesFor(tune::kMostAfterPeak));
   g_surplus.Set(rise != 0 ? excess : Surplus() + extra);
 }
 
@@ -202,7 +194,7 @@ void RequeueOldest() noexcept {
 }
 
 bool HasColdPages() noexcept {
-  return g_any_queued.Get() && clock::HasPassed(g_oldest_since.Get(), clock::kPatience);
+  return g_any_queued.Get() && clock::HasPassed(g_oldest_since.Get(), tune::kColdAfter);
 }
 
 std::size_t Surplus() noexcept { return g_surplus.Get(); }

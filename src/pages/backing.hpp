@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include "pages/region.hpp"
+#include "region.hpp"
 #include "strata/pages/huge_pages.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strata/core/sizes.hpp"
+#include "strata/base/sizes.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

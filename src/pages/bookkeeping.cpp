@@ -1,11 +1,10 @@
-// Memory for the library's own records. Small ones share slabs, which go back when they are empty; large ones
-// are whole pages.
+// Small records share slabs, which go back when they are empty; large ones are whole pages.
 #include <bit>
 
-#include "core/system.hpp"
-#include "pages/page_source.hpp"
-#include "pages/region.hpp"
-#include "strata/core/bins.hpp"
+#include "bookkeeping.hpp"
+#include "page_source.hpp"
+#include "region.hpp"
+#include "strata/base/bins.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -52,10 +51,10 @@ struct Slab {
 static_assert(sizeof(Slab) <= kUnit);
 
 // The first records need no page, so a program can make allocators before it gives Strata its memory.
-constexpr std::size_t kFirstSlabs = 2;
+constexpr std::size_t kFirstSlabs = kDebug ? 2 : 1;
 alignas(kUnit) constinit std::byte g_first[kFirstSlabs * kPageSize] = {};
 
-constinit SpinLock g_lock{LockRank::kBookkeeping};
+constinit Mutex g_slabs_lock{LockRank::kBookkeeping};
 constinit std::size_t g_first_used = 0;
 // By their longest gap, with a bin for each length.
 using GapBins = Bins<8, 8>;
@@ -83,7 +82,7 @@ void Unlink(Slab& slab) noexcept {
 // `slab` is in no list.
 void* AllocIn(Slab& slab, std::size_t units) noexcept {
   const std::size_t from = slab.FindGap(units);
-  STRATA_DETAIL_ASSERT(g_lock.IsHeld() && from != 0);
+  STRATA_DETAIL_ASSERT(g_slabs_lock.IsHeld() && from != 0);
   slab.Flip(from, units);
   Link(slab);
   return Pointer(Address(&slab) + from * kUnit);
@@ -97,7 +96,7 @@ void* AllocBookkeeping(std::size_t bytes) noexcept {
   if (bytes > kLargestSmall) return bytes <= kMaxSize ? TakeBookkeepingPages(PagesFor(bytes)) : nullptr;
   const std::size_t units = UnitsFor(bytes);
   {
-    const Hold hold(g_lock);
+    const Hold hold(g_slabs_lock);
     if (const std::size_t bin = g_occupied.FindAbove(units - 1); bin != GapBins::kCount) {
       Slab& slab = *g_slabs[bin].Front();
       Unlink(slab);
@@ -108,7 +107,7 @@ void* AllocBookkeeping(std::size_t bytes) noexcept {
   }
   void* page = TakeBookkeepingPages(1);
   if (page == nullptr) return nullptr;
-  const Hold hold(g_lock);
+  const Hold hold(g_slabs_lock);
   return AllocIn(*::new (page) Slab, units);
 }
 
@@ -117,7 +116,7 @@ void FreeBookkeeping(void* p, std::size_t bytes) noexcept {
   if (bytes <= kLargestSmall) {
     Slab& slab = SlabOf(p);
     const std::size_t from = (Address(p) - Address(&slab)) / kUnit;
-    const Hold hold(g_lock);
+    const Hold hold(g_slabs_lock);
     STRATA_DETAIL_ASSERT(slab.Next(from, false) >= from + UnitsFor(bytes));
     Unlink(slab);
     slab.Flip(from, UnitsFor(bytes));
@@ -141,9 +140,9 @@ void VisitOwnMemory(FunctionRef<void(std::uintptr_t, std::uintptr_t)> visit) noe
   }
 }
 
-void FreezeBookkeeping() noexcept { g_lock.Lock(); }
+void FreezeBookkeeping() noexcept { g_slabs_lock.Lock(); }
 
-void ThawBookkeeping() noexcept { g_lock.Unlock(); }
+void ThawBookkeeping() noexcept { g_slabs_lock.Unlock(); }
 
 }  // namespace detail
 STRATA_DETAIL_END

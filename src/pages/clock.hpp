@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strata/core/platform.hpp"
+#include "strata/base/compiler.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::clock {
@@ -12,10 +12,6 @@ namespace detail::clock {
 /// Milliseconds, which wrap. They follow the real clock, but a frame counts as a 60th of a second at least,
 /// so that a simulation that runs faster than real time gives memory back as the game would. Any thread.
 using Time = std::uint32_t;
-
-inline constexpr Time kFrame = 16;
-/// Memory that has not been needed for so long is cold. It outlasts a spike that comes every two seconds.
-inline constexpr Time kPatience = 200 * kFrame;
 
 /// Reads the real clock, which needs no system call.
 Time Advance() noexcept;

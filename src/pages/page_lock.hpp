@@ -1,14 +1,14 @@
 // The one lock over pages, accounts and regions. It is never held across a system call.
 #pragma once
 
-#include "strata/core/sync.hpp"
+#include "strata/threads/mutex.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
 /// Held across the system calls that discard pages and that add or remove a region. Housekeeping only tries
 /// it. `Trim` and `fork` wait for it, and so does a request that no region has room for.
-extern SpinLock g_system_lock;
+extern Mutex g_system_lock;
 
 /// Does nothing inside this thread's `TryPageLock`.
 class [[nodiscard]] PageLock : Immovable {

@@ -1,9 +1,9 @@
-#include "pages/page_return.hpp"
+#include "page_return.hpp"
 
-#include "os/os.hpp"
-#include "pages/clock.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/page_store.hpp"
+#include "../platform/os.hpp"
+#include "clock.hpp"
+#include "page_lock.hpp"
+#include "page_store.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -17,8 +17,7 @@ struct Discard {
   bool done = false;
 };
 
-constexpr std::size_t kBatch = Allowance::kOneCall / Allowance::kSystemCall;
-constexpr unsigned kMostRefusals = 8;
+constexpr std::size_t kBatch = tune::kAllowance / tune::kCostOfSystemCall;
 
 // Under `g_system_lock`; the atomics are also read without it.
 constinit Discard g_batch[kBatch];
@@ -53,7 +52,7 @@ void AddToBatch(Region& region, Group& group, Range range, Allowance& allowance)
   store::Withdraw(region, base + from, base + to);
   g_batch[g_batched.Get()] = {&region, base + from, base + to, splits};
   g_batched.Add(1);
-  allowance.Spend((splits ? 2 : 1) * Allowance::kSystemCall + to - from);
+  allowance.Spend((splits ? 2 : 1) * tune::kCostOfSystemCall + to - from);
 }
 
 void RunBatch() noexcept {
@@ -61,10 +60,11 @@ void RunBatch() noexcept {
   for (Discard& each : std::span(g_batch, g_batched.Get())) {
     if (each.splits_huge_page)
       os::AdviseHugePages(each.region->AddressOf(AlignDown(each.from, kGroupPages)), kGroupBytes, false);
-    each.done = os::Discard(each.region->AddressOf(each.from), (each.to - each.from) << kPageShift);
+    each.done =
+        platform::Discard(Pointer(each.region->AddressOf(each.from)), (each.to - each.from) << kPageShift);
     any = any || each.done;
   }
-  g_refusals.Set(any ? 0 : g_refusals.Get() + (g_refusals.Get() != kMostRefusals ? 1 : 0));
+  g_refusals.Set(any ? 0 : g_refusals.Get() + (g_refusals.Get() != tune::kMostRefusals ? 1 : 0));
   g_refused_at.Set(clock::Now());
 }
 
@@ -125,7 +125,7 @@ void ReturnAllOf(Region& region) noexcept {
     os::AdviseHugePages(region.AddressOf(0), groups * kGroupBytes, false);
   }
   for (std::size_t index = 0, start = 0; index != groups;) {
-    for (Allowance allowance(8 * Allowance::kOneCall); BatchHasRoom(allowance) && index != groups;
+    for (Allowance allowance(8 * tune::kAllowance); BatchHasRoom(allowance) && index != groups;
          allowance.Spend(1)) {
       Group& group = region.groups[index];
       group.huge = false;
@@ -156,7 +156,7 @@ void FinishDiscards() noexcept {
 void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept {
   const unsigned refusals = g_refusals.Get();
   const bool due = (backing::Surplus() != 0 || (which == Idle::kSurplusAndCold && backing::HasColdPages())) &&
-                   (refusals == 0 || clock::HasPassed(g_refused_at.Get(), clock::kPatience << refusals));
+                   (refusals == 0 || clock::HasPassed(g_refused_at.Get(), tune::kColdAfter << refusals));
   if (!due && g_batched.Get() == 0) return;
   const TryHold system(g_system_lock);
   if (!system) return;

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "strata/core/allowance.hpp"
+#include "strata/base/allowance.hpp"
 #include "strata/pages/huge_pages.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -1,10 +1,10 @@
-#include "pages/page_source.hpp"
+#include "page_source.hpp"
 
-#include "pages/accounts.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/run_pool.hpp"
-#include "pages/runs.hpp"
-#include "strata/core/allocator_base.hpp"
+#include "../platform/sanitizers.hpp"
+#include "accounts.hpp"
+#include "page_lock.hpp"
+#include "run_pool.hpp"
+#include "runs.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -13,22 +13,11 @@ constinit List<RunCursor> g_run_cursors;
 
 namespace {
 
-using accounts::BytesOf;
-
-// How many runs a long job handles before it lets other threads have the lock.
-constexpr std::size_t kBatch = 256;
-
 constinit Account g_bookkeeping;  // In no budget.
-
-bool IsDeferred(const store::Request& request) noexcept {
-  return request.unprepared != nullptr && *request.unprepared != 0;
-}
 
 backing::Advice AdviceFor(const Account& account) noexcept {
   if (ThisThread()->watch != nullptr) return backing::Advice::kSmallPages;
-  const AllocatorBase& payer = *account.payer->owner;
-  const bool loads = payer.traits.level && !payer.permanent.load(std::memory_order_relaxed);
-  return loads ? backing::Advice::kLoading : backing::Advice::kByPolicy;
+  return account.payer->loads ? backing::Advice::kLoading : backing::Advice::kByPolicy;
 }
 
 // The last step before an engine gets pages.
@@ -40,41 +29,43 @@ void Deliver(Account& account, const Page* first, std::size_t pages) noexcept {
     watch->pages = pages;
   }
   // A thread that takes pages is the one to pay for giving idle ones back, and soon.
-  thread->CountMisses(backing::Surplus() != 0 ? ThreadState::kMissesPerHousekeeping : Min(pages, 16));
-  if constexpr (kDebug) hooks::PagesTaken(Pointer(MemoryOf(first)), BytesOf(pages), false);
+  thread->CountMisses(backing::Surplus() != 0 ? tune::kMissesPerHousekeeping : Min(pages, 16));
+  CloseMemory(MemoryOf(first), PageBytes(pages));
 }
 
-Page* Take(Account& account, store::Request request, PageKind kind, ThreadCache* cache) noexcept {
+Result<Page> Take(Account& account, store::Request request, PageKind kind, ThreadCache* cache) noexcept {
   request.advice = AdviceFor(account);
-  Page* run = accounts::Take(account, request);
-  if (run == nullptr) return nullptr;
-  OpenRun(account, run, request.pages, kind, cache);
-  Deliver(account, run, request.pages);
+  const Result<Page> run = accounts::Take(account, request);
+  if (!run) return run;
+  OpenRun(account, run.value, request.pages, kind, cache);
+  Deliver(account, run.value, request.pages);
   return run;
 }
 
-bool Extend(Account& account, Page* run, store::Request request) noexcept {
+Result<Page> Extend(Account& account, Page* run, store::Request request) noexcept {
   request.advice = AdviceFor(account);
   const std::size_t pages = request.pages;
   Region& region = RegionOf(run);
   const std::size_t old_pages = run->pages;
   Page* after = run + old_pages;
   const bool at_top = region.IndexOf(after) == region.top;
-  if (!at_top && after->kind.Get() != PageKind::kFree) return false;
+  if (!at_top && after->kind.Get() != PageKind::kFree) return Refusal::kFull;
   // A chunk that always grew at the top, while shedding pages below, would crawl through fresh memory.
-  if (at_top && run->kind.Get() == PageKind::kChunk && store::HasFreeRun(pages)) return false;
+  if (at_top && run->kind.Get() == PageKind::kChunk && store::HasFreeRun(pages)) return Refusal::kFull;
   RunPool* spare = account.payer->spare;
   const auto take = [&] { return store::TakeAt(region, after, request); };
   if (!at_top && spare != nullptr && spare->Tags(after) && after->pages >= pages) {
     spare->Cut(after, 0, pages);
-  } else if ((spare != nullptr && spare->Find(pages) != nullptr) ||
-             accounts::TakeFromStore(account, pages, pages, take).first == nullptr) {
-    return false;
+  } else if (spare != nullptr && spare->Find(pages) != nullptr) {
+    return Refusal::kFull;
+  } else if (const store::Taken taken = accounts::TakeFromStore(account, pages, pages, take);
+             taken.first == nullptr) {
+    return taken.refusal;
   }
   run->pages = static_cast<std::uint32_t>(old_pages + pages);
   MarkInner(run, old_pages);
   Deliver(account, after, pages);
-  return true;
+  return run;
 }
 
 // Near a budget, growth slows, so that one engine's slack does not starve the others that share it.
@@ -105,29 +96,30 @@ std::size_t RetireAdjoining(Account& account, std::size_t most) noexcept {
 
 }  // namespace
 
-Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache,
-              std::size_t align) noexcept {
+Result<Page> TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache,
+                     std::size_t align) noexcept {
   const PageLock lock;
   return Take(account, {.pages = pages, .align = align}, kind, cache);
 }
 
-Page* TakeChunk(Account& account, std::size_t least, std::size_t wanted, ThreadCache* cache,
-                std::size_t align, std::size_t* unprepared) noexcept {
+Result<Page> TakeChunk(Account& account, std::size_t least, std::size_t wanted, ThreadCache* cache,
+                       std::size_t align, bool may_call) noexcept {
   const PageLock lock;
   wanted = LimitGrowth(account, least, wanted);
   const store::Request request{
-      .pages = wanted, .align = align, .thorough = wanted == least, .unprepared = unprepared};
-  Page* run = Take(account, request, PageKind::kChunk, cache);
-  if (run != nullptr || wanted == least || IsDeferred(request)) return run;
-  return Take(account, {.pages = least, .align = align, .unprepared = unprepared}, PageKind::kChunk, cache);
+      .pages = wanted, .align = align, .thorough = wanted == least, .may_call = may_call};
+  const Result<Page> run = Take(account, request, PageKind::kChunk, cache);
+  if (run || wanted == least || run.IsUnprepared()) return run;
+  return Take(account, {.pages = least, .align = align, .may_call = may_call}, PageKind::kChunk, cache);
 }
 
-bool ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted,
-               std::size_t* unprepared) noexcept {
+Result<Page> ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted,
+                       bool may_call) noexcept {
   const PageLock lock;
-  const store::Request request{.pages = LimitGrowth(account, least, wanted), .unprepared = unprepared};
-  return Extend(account, run, request) || (request.pages != least && !IsDeferred(request) &&
-                                           Extend(account, run, {.pages = least, .unprepared = unprepared}));
+  const store::Request request{.pages = LimitGrowth(account, least, wanted), .may_call = may_call};
+  const Result<Page> longer = Extend(account, run, request);
+  if (longer || request.pages == least || longer.IsUnprepared()) return longer;
+  return Extend(account, run, {.pages = least, .may_call = may_call});
 }
 
 bool PreparePages(std::size_t pages, std::size_t align) noexcept {
@@ -170,7 +162,8 @@ void RetireRun(Account& account, Page* run) noexcept {
 void RetireAllRuns(Account& account) noexcept {
   const PageLock lock;
   for (;; YieldPageLock()) {
-    for (std::size_t left = kBatch; left != 0 && account.runs != 0;) left -= RetireAdjoining(account, left);
+    for (std::size_t left = tune::kRunsPerHold; left != 0 && account.runs != 0;)
+      left -= RetireAdjoining(account, left);
     if (account.runs == 0) break;
   }
   accounts::FillSpare(*account.payer);
@@ -190,7 +183,7 @@ void VisitRuns(const Account& account, FunctionRef<void(Page&)> visit) noexcept 
     Page& run = *PageWithId(cursor.next);
     cursor.next = RunAfter(account, run);
     visit(run);
-    if (left % kBatch == 0) YieldPageLock();
+    if (left % tune::kRunsPerHold == 0) YieldPageLock();
   }
   g_run_cursors.Remove(&cursor);
 }
@@ -205,7 +198,7 @@ BlockRoom RoomInBlock() noexcept {
   const PageLock lock;
   if (!UsesBlock() || Regions().empty()) return {UsesBlock()};
   const Region& region = *Regions()[0].load();
-  BlockRoom room{true, BytesOf(region.capacity - region.top), BytesOf(region.capacity - region.top)};
+  BlockRoom room{true, PageBytes(region.capacity - region.top), PageBytes(region.capacity - region.top)};
   for (std::size_t start = region.top;
        start != 0 && (start = region.free.FindLast(start - 1)) != Bitmap::kNone;) {
     room.free += region.table[start].Bytes();
@@ -214,11 +207,15 @@ BlockRoom RoomInBlock() noexcept {
   return room;
 }
 
-void FreezePages() noexcept { FreezePageLocks(); }
+void FreezePages() noexcept {
+  FreezeBookkeeping();
+  FreezePageLocks();
+}
 
 void ThawPages(bool in_child) noexcept {
   if (in_child) g_run_cursors = {};
   ThawPageLocks(in_child);
+  ThawBookkeeping();
 }
 
 void* TakeBookkeepingPages(std::size_t pages) noexcept {
@@ -227,7 +224,7 @@ void* TakeBookkeepingPages(std::size_t pages) noexcept {
   if (run == nullptr && accounts::ReleaseRetired(0)) run = store::TakeForBookkeeping(pages);
   if (run == nullptr) return nullptr;
   OpenRun(g_bookkeeping, run, pages, PageKind::kBookkeeping, nullptr);
-  if constexpr (kDebug) hooks::PagesTaken(Pointer(MemoryOf(run)), BytesOf(pages), true);
+  OpenMemory(MemoryOf(run), PageBytes(pages));
   return Pointer(MemoryOf(run));
 }
 

@@ -5,30 +5,29 @@
 #include <cstddef>
 #include <span>
 
-#include "strata/core/account.hpp"
-#include "strata/core/function_ref.hpp"
-#include "strata/core/options.hpp"
-#include "strata/core/thread.hpp"
+#include <optional>
+#include "strata/base/function_ref.hpp"
+#include "strata/pages/account.hpp"
 #include "strata/pages/page.hpp"
+#include "strata/pages/refusal.hpp"
+#include "strata/threads/thread_state.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// A run for `account`, or null, with the reason in `account.refusal`.
-[[nodiscard]] Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache = nullptr,
-                            std::size_t align = kPageSize) noexcept;
+Result<Page> TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache = nullptr,
+                     std::size_t align = kPageSize) noexcept;
 
-// For a caller whose own lock other threads need, the next two take `unprepared`, and then make no system
-// call. If they would have to, they fail and set it. The caller lets go of its lock, hands the number to
-// `PreparePages`, and asks again.
+// A caller whose own lock other threads need passes false for `may_call`, and no system call is made. If the
+// refusal is `kUnprepared`, it lets go of its lock, hands the refusal's pages to `PreparePages`, and asks
+// again.
 
 /// A chunk of `wanted` pages, or if they are hard to come by, of `least`.
-[[nodiscard]] Page* TakeChunk(Account& account, std::size_t least, std::size_t wanted,
-                              ThreadCache* cache = nullptr, std::size_t align = kPageSize,
-                              std::size_t* unprepared = nullptr) noexcept;
+Result<Page> TakeChunk(Account& account, std::size_t least, std::size_t wanted, ThreadCache* cache = nullptr,
+                       std::size_t align = kPageSize, bool may_call = true) noexcept;
 /// Lengthens a run in place, by `wanted` pages or by `least`, if what follows it is free.
-[[nodiscard]] bool ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted,
-                             std::size_t* unprepared = nullptr) noexcept;
+Result<Page> ExtendRun(Account& account, Page* run, std::size_t least, std::size_t wanted,
+                       bool may_call = true) noexcept;
 /// False if the OS refuses.
 [[nodiscard]] bool PreparePages(std::size_t pages, std::size_t align) noexcept;
 
@@ -48,21 +47,16 @@ void RetireAllRuns(Account& account) noexcept;
 void SetRetiredLimit(std::size_t bytes) noexcept;
 void ReleaseRetiredRuns() noexcept;
 
-/// Commits `bytes`, up to the budget, and keeps them committed. False if they could not all be had.
-[[nodiscard]] bool SetReserve(Account& account, std::size_t bytes) noexcept;
+/// Commits `bytes`, up to the budget, and keeps them committed. Gives a refusal if they could not all be had.
+[[nodiscard]] std::optional<Refusal> SetReserve(Account& account, std::size_t bytes) noexcept;
 void SetBudget(Account& account, std::size_t bytes) noexcept;
 void SetTotalBudget(std::size_t bytes) noexcept;
 
-// These three take no lock.
+// These two take no lock.
 /// The counters and the budget of all accounts together.
 [[nodiscard]] const Account& TotalAccount() noexcept;
 /// 0 is no cap.
 [[nodiscard]] inline std::size_t TotalBudget() noexcept { return TotalAccount().budget.Get(); }
-/// `budget`, `committed` and `peak` over all accounts.
-[[nodiscard]] inline Stats TotalPageStats() noexcept {
-  const std::size_t committed = TotalAccount().committed.Get();
-  return {.budget = TotalBudget(), .committed = committed, .peak = Max(TotalAccount().peak.Get(), committed)};
-}
 
 /// Visits every run that the account holds throughout, in batches between which other threads get the lock.
 /// `visit` runs under it, so it must not take pages or bookkeeping memory.
@@ -72,7 +66,8 @@ void VisitRuns(const Account& account, FunctionRef<void(Page&)> visit) noexcept;
 /// zeroed without touching those that the OS has zeroed already.
 class [[nodiscard]] FreshPageWatch : Immovable {
  public:
-  FreshPageWatch() noexcept;
+  /// `thread` is this one's state, or null if it has none.
+  explicit FreshPageWatch(ThreadState* thread) noexcept;
   ~FreshPageWatch();
 
   /// For the one block that was allocated meanwhile.
@@ -100,9 +95,7 @@ struct BlockRoom {
 /// Visits the ranges of addresses that hold pages and the library's records. It takes no lock.
 void VisitOwnMemory(FunctionRef<void(std::uintptr_t, std::uintptr_t)> visit) noexcept;
 
-// Around `fork`.
-void FreezeBookkeeping() noexcept;
-void ThawBookkeeping() noexcept;
+/// Takes every lock of this layer, for `fork`.
 void FreezePages() noexcept;
 void ThawPages(bool in_child) noexcept;
 

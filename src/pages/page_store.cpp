@@ -1,9 +1,9 @@
-#include "pages/page_store.hpp"
+#include "page_store.hpp"
 
-#include "os/os.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/page_return.hpp"
-#include "pages/run_pool.hpp"
+#include "../platform/os.hpp"
+#include "page_lock.hpp"
+#include "page_return.hpp"
+#include "run_pool.hpp"
 #include "strata/pages/static_memory.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -23,20 +23,16 @@ void Cut(Region& region, Page* run, std::size_t from, std::size_t to) noexcept {
   if (from != top) g_free.Add(region.table + top, from - top);
 }
 
-Taken Defer(const Request& request) noexcept {
-  *request.unprepared = request.pages;
-  return {};
-}
+Taken Defer(const Request& request) noexcept { return {.refusal = {Refusal::kUnprepared, request.pages}}; }
 
 // `run` is null beyond the top. The pages are this thread's before the OS hears of them.
 Taken Claim(Region& region, Page* run, std::size_t from, const Request& request) noexcept {
   const std::size_t to = from + request.pages;
-  const bool may_call = request.unprepared == nullptr;
-  if (os::kDiscardDecommits && !may_call && !backing::IsBacked(region, from, to)) return Defer(request);
+  if (DiscardDecommits() && !request.may_call && !backing::IsBacked(region, from, to)) return Defer(request);
   Cut(region, run, from, to);
   const backing::Needs needs =
-      backing::Take(region, from, to, may_call ? request.advice : backing::Advice::kNone);
-  const bool commits = os::kDiscardDecommits && needs.fresh != 0;
+      backing::Take(region, from, to, request.may_call ? request.advice : backing::Advice::kNone);
+  const bool commits = DiscardDecommits() && needs.fresh != 0;
   if (!commits && needs.end_group == 0) return {region.table + from, needs.fresh};
 
   bool advised = true;
@@ -48,9 +44,10 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
       advised = os::AdviseHugePages(region.AddressOf(needs.first_group * kGroupPages),
                                     (needs.end_group - needs.first_group) * kGroupBytes, needs.huge);
     }
-    if (commits) committed = os::Commit(region.AddressOf(from), request.pages << kPageShift);
+    if (commits) committed = platform::Commit(Pointer(region.AddressOf(from)), request.pages << kPageShift);
     // Some of them may have been idle, and none counts as that any more.
-    if (!committed) discarded = os::Discard(region.AddressOf(from), request.pages << kPageShift);
+    if (!committed)
+      discarded = platform::Discard(Pointer(region.AddressOf(from)), request.pages << kPageShift);
   }
   if (!advised) backing::NoteHugePagesRefused();
   if (committed) return {region.table + from, needs.fresh};
@@ -93,10 +90,15 @@ bool RemoveEmptyRegions() noexcept {
   return removed;
 }
 
-void UseLinkedMemory() noexcept {
+// The memory of `STRATA_STATIC_MEMORY`, or of a machine without virtual memory, becomes the one region.
+void UseFixedMemory() noexcept {
   if (!Regions().empty() || UsesBlock()) return;
-  if (const std::span<std::byte> block = LinkedMemory(); block.data() != nullptr)
-    static_cast<void>(UseBlock(block, true));
+  std::span<std::byte> block = os::LinkedMemory();
+  if (block.data() == nullptr) {
+    const PagesUnlocked unlocked;
+    block = platform::Describe().fixed_memory;
+  }
+  if (block.data() != nullptr) static_cast<void>(UseBlock(block, true));
 }
 
 // In a linear memory the top may have to jump over what malloc has taken meanwhile. Those pages are never
@@ -118,13 +120,13 @@ bool Grow(Region& region, std::size_t pages) noexcept {
 Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
   for (;;) {
     if (Page* run = g_free.Find(request.pages, request.align)) return ClaimIn(run, request);
-    UseLinkedMemory();
+    UseFixedMemory();
     Region* region = RegionWithRoom(request, false);
     no_room = region == nullptr;
     if (no_room) return {};
     const std::size_t from = AlignedTop(*region, request.align);
     if (from + request.pages <= region->usable.load()) return Claim(*region, nullptr, from, request);
-    if (request.unprepared != nullptr) return Defer(request);
+    if (!request.may_call) return Defer(request);
     if (!Grow(*region, from + request.pages)) return {};
   }
 }
@@ -155,7 +157,7 @@ Taken TakeAtLast(const Request& request) noexcept {
   Taken taken = TakeAnywhere(request);
   if (taken.first == nullptr) {
     // Where idle pages count against the system's limit, they make way.
-    const bool returns = os::kDiscardDecommits && request.thorough && backing::IdlePages() != 0;
+    const bool returns = DiscardDecommits() && request.thorough && backing::IdlePages() != 0;
     if (returns) ReturnAllIdlePagesLocked();
     if (RemoveEmptyRegions() || returns) taken = TakeAnywhere(request);
   }
@@ -170,27 +172,26 @@ Taken Take(const Request& request) noexcept {
   bool no_room = false;
   if (const Taken taken = TakeQuickly(request, no_room); taken.first != nullptr) return taken;
   if (UsesBlock()) return TakeThoroughly(request);
-  return request.unprepared != nullptr ? Defer(request) : TakeAtLast(request);
+  return request.may_call ? TakeAtLast(request) : Defer(request);
 }
 
 Taken TakeAt(Region& region, Page* first, const Request& request) noexcept {
   const std::size_t from = region.IndexOf(first);
   const std::size_t to = from + request.pages;
   if (from == region.top && to <= region.capacity && to > region.usable.load()) {
-    if (request.unprepared != nullptr) return Defer(request);
+    if (!request.may_call) return Defer(request);
     if (!Grow(region, to)) return {};
   }
   if (from == region.top) return to <= region.usable.load() ? Claim(region, nullptr, from, request) : Taken{};
   if (!g_free.Tags(first) || first->pages < request.pages) return {};
-  // Preparing would not pick these very pages.
-  if (os::kDiscardDecommits && request.unprepared != nullptr && !backing::IsBacked(region, from, to))
-    return {};
+  // `PreparePages` might commit other pages than these, so the request is refused and not deferred.
+  if (DiscardDecommits() && !request.may_call && !backing::IsBacked(region, from, to)) return {};
   return Claim(region, first, from, request);
 }
 
 Page* TakeForBookkeeping(std::size_t pages) noexcept {
   const Request request{.pages = pages};
-  UseLinkedMemory();
+  UseFixedMemory();
   if (UsesBlock() && !Regions().empty()) {
     Region& region = *Regions()[0].load();
     if (region.capacity - region.top >= pages)

@@ -3,7 +3,8 @@
 
 #include <cstddef>
 
-#include "pages/backing.hpp"
+#include "backing.hpp"
+#include "strata/pages/refusal.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail::store {
@@ -14,13 +15,16 @@ struct Request {
   /// The answer to a failure is an error, so the search may take O(free runs).
   bool thorough = true;
   backing::Advice advice = backing::Advice::kByPolicy;
-  /// If given, no system call is made. A request that needs one fails, and sets this to `pages`.
-  std::size_t* unprepared = nullptr;
+  /// If not, a request that needs a system call is refused as `kUnprepared`.
+  bool may_call = true;
 };
 
 struct Taken {
-  Page* first = nullptr;  ///< Usable pages with blank descriptors, or null.
-  std::size_t fresh = 0;  ///< How many had no memory behind them.
+  Page* first = nullptr;              ///< Usable pages with blank descriptors, or null.
+  std::size_t fresh = 0;              ///< How many had no memory behind them.
+  Refusal refusal{Refusal::kSystem};  ///< If `first` is null.
+
+  [[nodiscard]] Result<Page> Pages() const noexcept { return {first, refusal}; }
 };
 
 // These three let go of the lock while they make system calls.

@@ -1,20 +1,12 @@
-#include "pages/region.hpp"
+#include "region.hpp"
 
 #include <cstdlib>
 #include <cstring>
 
-#include "os/os.hpp"
-#include "pages/page_lock.hpp"
-#include "strata/core/hooks.hpp"
-
-#if defined(__ELF__)
-// Present when the program runs under LeakSanitizer, which does not otherwise look for pointers in mapped
-// memory and would call a malloc block leaked whose only pointer is in Strata's.
-// NOLINTBEGIN(bugprone-reserved-identifier)
-extern "C" __attribute__((weak)) void __lsan_register_root_region(const void* p, std::size_t size);
-extern "C" __attribute__((weak)) void __lsan_unregister_root_region(const void* p, std::size_t size);
-// NOLINTEND(bugprone-reserved-identifier)
-#endif
+#include <algorithm>
+#include "../platform/os.hpp"
+#include "../platform/sanitizers.hpp"
+#include "page_lock.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -26,19 +18,15 @@ constinit PageMap g_page_map;
 namespace {
 
 constexpr std::size_t kMaxRegionPages = std::size_t{1} << kPageIndexBits;
-constexpr std::size_t kGrowthPages = PagesFor(4 * kMiB);
 constexpr std::size_t kRegionAlign = kGroupBytes;
 
 constinit std::atomic<std::size_t> g_region_count{0};
 constinit std::span<std::byte> g_block;
 constinit Region* g_unused = nullptr;  // Under `g_system_lock`.
 
-// Address space costs nothing until it is limited; then a region takes a modest share of it.
-std::size_t PreferredPages() noexcept {
-  const std::uint64_t roomy = sizeof(void*) >= 8 ? std::uint64_t{8} << 30 : 256 * kMiB;
-  const std::uint64_t share = os::AddressSpaceLimit() / 16;
-  return static_cast<std::size_t>((share < roomy ? share : roomy) >> kPageShift);
-}
+// From `platform::Describe`, before the first region is reserved.
+constinit Relaxed<std::size_t> g_os_page;
+constinit Relaxed<bool> g_discard_decommits;
 
 // A region's own record, its bitmaps and its groups, which stand before its table.
 constexpr std::size_t HeaderBytes(std::size_t capacity, bool with_groups) noexcept {
@@ -73,11 +61,7 @@ void Publish(Region& region, std::size_t number) noexcept {
     g_page_map.table.Set(region.table);
     g_page_map.size.store(region.usable.load() << kPageShift, std::memory_order_release);
   }
-#if defined(__ELF__)
-  if (__lsan_register_root_region != nullptr) {
-    __lsan_register_root_region(Pointer(region.base.Get()), region.capacity << kPageShift);
-  }
-#endif
+  ShowToLeakSanitizer(true, Pointer(region.base.Get()), PageBytes(region.capacity));
 }
 
 Region* TakeUnused(std::size_t capacity) noexcept {
@@ -87,21 +71,20 @@ Region* TakeUnused(std::size_t capacity) noexcept {
 }
 
 bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept {
-  const std::size_t os_page = os::PageSize();
-  begin = AlignDown(begin, os_page);
-  return os::Commit(begin, AlignUp(end, os_page) - begin);
+  begin = AlignDown(begin, g_os_page.Get());
+  return platform::Commit(Pointer(begin), AlignUp(end, g_os_page.Get()) - begin);
 }
 
 // Harmless on what is committed already, so any number of threads may do it at once.
 bool CommitPages(const Region& region, std::size_t from, std::size_t to) noexcept {
   return CommitCovering(Address(region.table + from), Address(region.table + to)) &&
-         (os::kDiscardDecommits || CommitCovering(region.AddressOf(from), region.AddressOf(to)));
+         (DiscardDecommits() || CommitCovering(region.AddressOf(from), region.AddressOf(to)));
 }
 
 bool Settle(Region& region, std::uintptr_t memory, std::size_t capacity, std::size_t usable) noexcept {
   region.base.Set(AlignUp(memory, kRegionAlign));
   region.capacity = capacity;
-  region.granule = Max(os::PageSize() / kPageSize, 1);
+  region.granule = Max(g_os_page.Get() / kPageSize, 1);
   region.reservation = memory;
   if (!CommitPages(region, 0, usable)) return false;
   region.usable.store(usable, std::memory_order_release);
@@ -114,43 +97,49 @@ constexpr std::size_t ReservedBytes(std::size_t capacity) noexcept {
 
 // Where the system gives huge pages unasked, a small program would start with megabytes.
 std::uintptr_t ReserveSmallPages(std::size_t bytes) noexcept {
-  const std::uintptr_t memory = os::Reserve(bytes);
+  const std::uintptr_t memory = Address(platform::Reserve(bytes));
   if (memory != 0) os::AdviseHugePages(memory, bytes, false);
   return memory;
 }
 
 Region* TryReserve(std::size_t capacity, std::size_t usable) noexcept {
-  const std::size_t os_page = os::PageSize();
-  const std::size_t table_bytes = AlignUp(HeaderBytes(capacity, true) + capacity * sizeof(Page), os_page);
+  const std::size_t table_bytes =
+      AlignUp(HeaderBytes(capacity, true) + capacity * sizeof(Page), g_os_page.Get());
   const std::uintptr_t memory = ReserveSmallPages(ReservedBytes(capacity));
   if (memory == 0) return nullptr;
   if (Region* unused = TakeUnused(capacity)) {
     if (Settle(*unused, memory, capacity, usable)) return unused;
     unused->next_unused = std::exchange(g_unused, unused);
   } else if (const std::uintptr_t header = ReserveSmallPages(table_bytes); header != 0) {
-    if (os::Commit(header, AlignUp(HeaderBytes(capacity, true), os_page))) {
+    if (CommitCovering(header, header + HeaderBytes(capacity, true))) {
       Region* region = Lay(header, 0, capacity, true);
       if (Settle(*region, memory, capacity, usable)) return region;
     }
-    os::Release(header, table_bytes);
+    platform::Release(Pointer(header), table_bytes);
   }
-  os::Release(memory, ReservedBytes(capacity));
+  platform::Release(Pointer(memory), ReservedBytes(capacity));
   return nullptr;
 }
 
-[[maybe_unused]] Region* ReserveRegion(std::size_t least) noexcept {
+// Address space costs nothing until it is limited; then a region takes a modest share of it.
+Region* ReserveRegion(std::size_t least) noexcept {
   const PagesUnlocked unlocked;
-  for (std::size_t capacity = PreferredPages();; capacity /= 4) {
-    if (Region* region = TryReserve(Max(AlignDown(capacity, kGrowthPages), least), least)) return region;
+  const platform::Machine machine = platform::Describe();
+  g_os_page.Set(machine.page_size);
+  g_discard_decommits.Set(machine.discard_decommits);
+  const std::uint64_t roomy = sizeof(void*) >= 8 ? std::uint64_t{8} << 30 : 256 * kMiB;
+  for (auto capacity = static_cast<std::size_t>(std::min(machine.address_space / 16, roomy) >> kPageShift);;
+       capacity /= 4) {
+    if (Region* region = TryReserve(Max(AlignDown(capacity, PagesFor(tune::kCommitStep)), least), least))
+      return region;
     if (capacity <= least) return nullptr;
   }
 }
 
-#if defined(__EMSCRIPTEN__)
 // The one region covers all that the memory can grow to, so `Free` finds every block inline. Only its table
 // is taken now.
 Region* CoverLinearMemory() noexcept {
-  const auto limit = static_cast<std::size_t>(os::AddressSpaceLimit());
+  const auto limit = static_cast<std::size_t>(platform::Describe().address_space);
   const std::size_t most = Min(limit >> kPageShift, kMaxRegionPages);
   const std::size_t bytes = HeaderBytes(most, false) + (most + 1) * sizeof(Page);
   const std::uintptr_t memory = Regions().empty() ? os::Extend(bytes, alignof(Page)) : 0;
@@ -160,11 +149,9 @@ Region* CoverLinearMemory() noexcept {
   std::memset(Pointer(header), 0, HeaderBytes(most, false));
   return Lay(header, base, Min(Excess(limit, base) >> kPageShift, most), false);
 }
-#endif
 
 }  // namespace
 
-#if defined(__EMSCRIPTEN__)
 std::size_t Region::Extend(std::size_t pages) noexcept {
   constexpr std::size_t kLeastStep = PagesFor(256 * kKiB);
   const std::size_t from = usable.load(std::memory_order_relaxed);
@@ -179,11 +166,10 @@ std::size_t Region::Extend(std::size_t pages) noexcept {
   }
   return Bitmap::kNone;
 }
-#endif
 
 bool Region::Grow(std::size_t pages) noexcept {
   const std::size_t from = usable.load(std::memory_order_relaxed);
-  const std::size_t to = Min(AlignUp(pages, kGrowthPages), capacity);
+  const std::size_t to = Min(AlignUp(pages, PagesFor(tune::kCommitStep)), capacity);
   STRATA_DETAIL_ASSERT(reservation != 0 && from < pages && pages <= to);
   bool committed = false;
   ++growers;
@@ -206,11 +192,8 @@ Region* AddRegion(std::size_t pages) noexcept {
   std::size_t number = 0;
   while (number != kMaxRegions && g_regions[number].load() != nullptr) ++number;
   if (UsesBlock() || number == kMaxRegions || pages > kMaxRegionPages) return nullptr;
-#if defined(__EMSCRIPTEN__)
-  Region* region = CoverLinearMemory();
-#else
-  Region* region = ReserveRegion(AlignUp(pages, kGrowthPages));
-#endif
+  Region* region =
+      os::kLinearMemory ? CoverLinearMemory() : ReserveRegion(AlignUp(pages, PagesFor(tune::kCommitStep)));
   if (region != nullptr) Publish(*region, number);
   return region;
 }
@@ -220,13 +203,9 @@ void RemoveRegion(Region& region) noexcept {
   const std::size_t usable = region.usable.exchange(0);
   g_regions[region.number].store(nullptr);
   const PagesUnlocked unlocked;
-  if constexpr (kDebug) hooks::PagesTaken(Pointer(region.base.Get()), usable << kPageShift, true);
-#if defined(__ELF__)
-  if (__lsan_unregister_root_region != nullptr) {
-    __lsan_unregister_root_region(Pointer(region.base.Get()), region.capacity << kPageShift);
-  }
-#endif
-  os::Release(region.reservation, ReservedBytes(region.capacity));
+  OpenMemory(region.base.Get(), PageBytes(usable));
+  ShowToLeakSanitizer(false, Pointer(region.base.Get()), PageBytes(region.capacity));
+  platform::Release(Pointer(region.reservation), ReservedBytes(region.capacity));
   region.next_unused = std::exchange(g_unused, &region);
 }
 
@@ -245,6 +224,8 @@ bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept {
   Publish(region, 0);
   return true;
 }
+
+bool DiscardDecommits() noexcept { return g_discard_decommits.Get(); }
 
 bool UsesBlock() noexcept { return g_block.data() != nullptr; }
 

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <span>
 
-#include "pages/bitmap.hpp"
-#include "pages/group.hpp"
+#include "bitmap.hpp"
+#include "group.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -58,6 +58,8 @@ void RemoveRegion(Region& region) noexcept;
 /// Makes `block` the one and only region. False if there is a region already, other than this block.
 [[nodiscard]] bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept;
 [[nodiscard]] bool UsesBlock() noexcept;
+/// See `platform::Machine`. False until a region has been reserved.
+[[nodiscard]] bool DiscardDecommits() noexcept;
 
 extern std::atomic<Region*> g_regions[];
 

@@ -1,26 +1,21 @@
 // Growing a huge block by moving its pages instead of its bytes.
 #include <cstring>
 
-#include "os/os.hpp"
-#include "pages/accounts.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/page_source.hpp"
-#include "pages/runs.hpp"
-#include "strata/core/hooks.hpp"
+#include "../platform/os.hpp"
+#include "../platform/sanitizers.hpp"
+#include "accounts.hpp"
+#include "page_lock.hpp"
+#include "page_source.hpp"
+#include "runs.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 namespace {
 
-using accounts::BytesOf;
-
-// Below this, a copy costs no more than the system calls and the faults that follow a move.
-constexpr std::size_t kLeastMoved = 2 * kGroupPages;
-
 // Moves whole groups of the target, so that the kernel's mappings split only at their edges and stay few.
 // Returns how many pages from the start have lost their memory for sure.
 std::size_t MoveContents(std::uintptr_t from, std::uintptr_t to, std::size_t pages, bool remap) noexcept {
-  const std::size_t whole = remap ? BytesOf(AlignDown(pages, kGroupPages)) : 0;
+  const std::size_t whole = remap ? PageBytes(AlignDown(pages, kGroupPages)) : 0;
   std::size_t unbacked = whole;
   if (whole != 0 && !os::Move(from, to, whole)) {
     for (std::size_t at = 0; at != whole; at += kGroupBytes) {
@@ -29,7 +24,7 @@ std::size_t MoveContents(std::uintptr_t from, std::uintptr_t to, std::size_t pag
       unbacked = Min(unbacked, at);
     }
   }
-  std::memcpy(Pointer(to + whole), Pointer(from + whole), BytesOf(pages) - whole);
+  std::memcpy(Pointer(to + whole), Pointer(from + whole), PageBytes(pages) - whole);
   return unbacked >> kPageShift;
 }
 
@@ -47,7 +42,7 @@ void GiveMovedFrom(Page* first, std::size_t pages, std::size_t unbacked) noexcep
 
 Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
   const std::size_t old_pages = run->pages;
-  if (old_pages < kLeastMoved || pages <= old_pages || !os::CanMove()) return nullptr;
+  if (old_pages < PagesFor(tune::kLeastMoved) || pages <= old_pages || !os::CanMove()) return nullptr;
   const PageLock lock;
   // A reserve is paid for, and its pages are the ones to use.
   if (UsesBlock() || RegionOf(run).granule != 1 || accounts::SparePages(account) >= pages) return nullptr;
@@ -61,15 +56,10 @@ Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
   std::size_t unbacked = 0;
   {
     const PagesUnlocked unlocked;
-    if constexpr (kDebug) {
-      for (const Page* each : {run, target.first})
-        hooks::PagesTaken(Pointer(MemoryOf(each)), run->Bytes(), true);
-    }
+    for (const Page* each : {run, target.first}) OpenMemory(MemoryOf(each), run->Bytes());
     unbacked = MoveContents(MemoryOf(run), MemoryOf(target.first), old_pages, remap);
-    if constexpr (kDebug) {
-      hooks::PagesTaken(Pointer(MemoryOf(run)), run->Bytes(), false);
-      hooks::PagesTaken(Pointer(MemoryOf(target.first)), BytesOf(pages), false);
-    }
+    CloseMemory(MemoryOf(run), run->Bytes());
+    CloseMemory(MemoryOf(target.first), PageBytes(pages));
   }
   // The pages have brought their own huge-page setting along.
   const Region& region = RegionOf(target.first);

@@ -1,6 +1,6 @@
-#include "pages/run_pool.hpp"
+#include "run_pool.hpp"
 
-#include "pages/region.hpp"
+#include "region.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

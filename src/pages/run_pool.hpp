@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "strata/core/bins.hpp"
+#include "strata/base/bins.hpp"
 #include "strata/pages/page.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -1,8 +1,8 @@
 // Writing a run into its descriptors and into its account's list. All under the page lock.
 #pragma once
 
-#include "pages/region.hpp"
-#include "strata/core/account.hpp"
+#include "region.hpp"
+#include "strata/pages/account.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

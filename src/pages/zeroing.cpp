@@ -1,10 +1,10 @@
 // Zeroing a new block without touching the pages that the OS has zeroed.
 #include <cstring>
 
-#include "pages/backing.hpp"
-#include "pages/page_lock.hpp"
-#include "pages/page_source.hpp"
-#include "strata/core/hooks.hpp"
+#include "../platform/sanitizers.hpp"
+#include "backing.hpp"
+#include "page_lock.hpp"
+#include "page_source.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -22,7 +22,7 @@ PageSet DirtyPagesOf(const Group& group) noexcept {
 
 }  // namespace
 
-FreshPageWatch::FreshPageWatch() noexcept : thread_(StartThread()) {
+FreshPageWatch::FreshPageWatch(ThreadState* thread) noexcept : thread_(thread) {
   if (thread_ != nullptr) thread_->watch = this;
 }
 
@@ -58,7 +58,7 @@ void FreshPageWatch::Zero(void* block, std::size_t size) const noexcept {
     });
   }
   fill_to(end);
-  if constexpr (kDebug) hooks::PagesTaken(block, size, true);  // To Valgrind, it is now initialised.
+  OpenMemory(Address(block), size);  // To Valgrind, it is now initialised.
 }
 
 }  // namespace detail

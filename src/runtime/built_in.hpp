@@ -6,8 +6,9 @@
 #include <new>
 #include <string_view>
 
-#include "core/lists.hpp"
-#include "core/system.hpp"
+#include "../core/fork.hpp"
+#include "../core/registry.hpp"
+#include "../pages/bookkeeping.hpp"
 #include "strata/core/allocator_api.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -1,15 +1,16 @@
 #include "strata/runtime/config.hpp"
 
-#include "core/named_budgets.hpp"
-#include "core/quoting.hpp"
-#include "os/os.hpp"
-#include "pages/page_return.hpp"
-#include "pages/page_source.hpp"
-#include "runtime/built_in.hpp"
-#include "runtime/unclaimed_budgets.hpp"
+#include "../base/quoting.hpp"
+#include "../core/named_budgets.hpp"
+#include "../pages/page_return.hpp"
+#include "../pages/page_source.hpp"
+#include "../platform/os.hpp"
+#include "../tracking/tracking.hpp"
+#include "built_in.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/frames.hpp"
 #include "strata/runtime/level.hpp"
+#include "unclaimed_budgets.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace {
@@ -30,14 +31,14 @@ void Apply(const Config& config) {
             .ReportForRetry(true)) {
     }
   }
-  for (const detail::BudgetPlace& each : config.budget_places) detail::SetBudgetPlace(each.name, each.place);
+  if (!config.budgets.empty()) detail::PointOutUnclaimedBudgetsAtExit();
   detail::SetTotalBudget(config.total_budget);
   detail::SetHugePages(config.huge_pages);
   detail::SetCompactionPerFrame(config.compact_bytes_per_frame);
   detail::VisitAllocators([](AllocatorBase& allocator) {
     std::size_t budget = detail::ClaimNamedBudget(allocator.name).value_or(allocator.own_budget);
     if (allocator.fixed_budget.Get() != 0) budget = allocator.fixed_budget.Get();
-    if (!allocator.HasBuffer() && allocator.level == nullptr && !allocator.traits.rolls_back)
+    if (!allocator.HasBuffer() && allocator.level == nullptr && !allocator.traits.fixed_size)
       detail::SetBudget(allocator.account, budget);
   });
 }
@@ -73,9 +74,6 @@ struct TrimAtReturn {
 
 }  // namespace
 
-// For programs that never call Shutdown.
-STRATA_DETAIL_AT_UNLOAD(103, PointOutUnclaimedBudgets)
-
 void Initialize(const Config& config) {
   const std::optional<std::size_t> needs = SumOfNeeds(config);
   if (!needs.has_value()) return;
@@ -101,7 +99,7 @@ STRATA_DETAIL_NOINLINE LeakReport Shutdown() {
   // The report is neither made here nor moved: in MSVC's debug builds even an empty container allocates, and
   // by way of the global `new` that block would be a leak.
   const TrimAtReturn trim;
-  if constexpr (kDebug) return detail::hooks::Shutdown(STRATA_DETAIL_CALLER());
+  if constexpr (kDebug) return detail::tracking::Shutdown(STRATA_DETAIL_CALLER());
   return {};
 }
 

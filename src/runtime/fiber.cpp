@@ -1,7 +1,9 @@
 #include "strata/runtime/fiber.hpp"
 
-#include "os/os_stack.hpp"
-#include "runtime/built_in.hpp"
+#include "../core/fork.hpp"
+#include "../core/threads.hpp"
+#include "../platform/stack.hpp"
+#include "built_in.hpp"
 
 STRATA_DETAIL_BEGIN
 

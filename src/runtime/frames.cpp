@@ -1,17 +1,20 @@
 #include "strata/runtime/frames.hpp"
 
-#include "allocators/housekeeping.hpp"
-#include "core/profiling.hpp"
-#include "pages/page_return.hpp"
-#include "pages/page_source.hpp"
-#include "runtime/built_in.hpp"
+#include "../core/events.hpp"
+#include "../core/housekeeping.hpp"
+#include "../core/sampling.hpp"
+#include "../pages/page_return.hpp"
+#include "../pages/page_source.hpp"
+#include "built_in.hpp"
 #include "strata/runtime/config.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace {
 
 constinit std::atomic<HandleArena*> g_arena{nullptr};
-constinit std::atomic<std::size_t> g_compaction_per_frame{detail::kCompactionPerFrame};
+// Set by `Arena`, so that a program without one links no compaction.
+constinit std::atomic<void (*)()> g_compact_arena{nullptr};
+constinit std::atomic<std::size_t> g_compaction_per_frame{detail::tune::kCompactionPerFrame};
 
 }  // namespace
 
@@ -28,14 +31,19 @@ void SetCompactionPerFrame(std::size_t bytes) noexcept { g_compaction_per_frame 
 
 }  // namespace detail
 
-HandleArena& Arena() noexcept { return detail::BuiltIn(g_arena, "arena"); }
+HandleArena& Arena() noexcept {
+  if (g_compact_arena.load(std::memory_order_acquire) == nullptr) {
+    static_cast<void>(detail::BuiltIn(g_arena, "arena"));
+    g_compact_arena = [] { g_arena.load()->Compact(g_compaction_per_frame); };
+  }
+  return *g_arena.load(std::memory_order_acquire);
+}
 
 void EndFrame() {
-  if constexpr (kDebug) detail::hooks::FrameEnded();
-  if (detail::g_profiling.Get()) detail::profile::FrameEnded(true);
+  detail::Announce(&detail::Listener::frame_ended);
   if (FrameAllocator* frame = detail::g_frame.load()) frame->Reset({});
   if (DoubleFrameAllocator* frame = detail::g_double_frame.load()) frame->Swap();
-  if (HandleArena* arena = g_arena.load()) arena->Compact(g_compaction_per_frame);
+  if (auto* compact = g_compact_arena.load()) compact();
   detail::KeepHouseAfterFrame();
 }
 

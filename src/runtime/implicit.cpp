@@ -2,9 +2,11 @@
 
 #include <cstring>
 
-#include "allocators/bucket_pages.hpp"
-#include "allocators/in_cache.hpp"
-#include "core/profiling.hpp"
+#include "../core/sampling.hpp"
+#include "../heap/bucket_pages.hpp"
+#include "../heap/in_cache.hpp"
+#include "../tracking/tracking.hpp"
+#include "small_realloc.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
 
@@ -42,7 +44,11 @@ STRATA_DETAIL_NOINLINE void* AllocInTarget(std::size_t size, std::size_t align, 
 // Null after an error.
 AllocatorBase* OwnerOfBlock(const void* p, Site site) {
   if (AllocatorBase* owner = OwnerOf(p)) return owner;
-  ReportBadPointer(nullptr, p, site);
+  if constexpr (kDebug) {
+    tracking::ReportBadPointer(nullptr, p, site);
+  } else {
+    ReportBadPointer(nullptr, p, site);
+  }
   return nullptr;
 }
 
@@ -50,48 +56,23 @@ STRATA_DETAIL_NOINLINE void FreeInOwner(void* p, Site site) {
   if (AllocatorBase* owner = p != nullptr ? OwnerOfBlock(p, site) : nullptr) owner->Free(p, site);
 }
 
-// The commonest realloc: a small block of this thread's. Null for any other.
-STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_t align) {
-  Page* page = nullptr;
-  if (kDebug || IsSet(g_profiling) || align != kDefaultAlign || !FindNearPage(p, page) ||
-      page->kind.Get() != PageKind::kBucket)
-    return nullptr;
-  if (StaysInBucket(*page, size)) return p;
-  ThreadCache* cache = page->cache.Get();
-  if (cache == nullptr) return nullptr;
-  const std::size_t bytes = Min(page->BlockSize(), size);
-  void* moved = PopLocal(ThisThread(), cache, size, kDefaultAlign);
-  if (moved != nullptr) {
-    // Both blocks are whole multiples of 16 bytes, and most are a few: a call to memcpy would cost more.
-    for (std::size_t at = 0; at < bytes; at += 16)
-      std::memcpy(Pointer(Address(moved) + at), Pointer(Address(p) + at), 16);
-  } else {
-    // With no page to be had, even a small block may come from the variable heap, and be no such multiple.
-    moved = AllocInCache(cache, size, kDefaultAlign);
-    if (moved == nullptr) return nullptr;
-    std::memcpy(moved, p, bytes);
-  }
-  if (!PushLocal(page, p)) FreeMiss(p, {});
-  return moved;
-}
-
 }  // namespace
 
 void* AllocMiss(std::size_t size, std::size_t align, Origin origin) {
   void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? profile::Seen(p, nullptr, size, FromCaller(origin))
+  return p != nullptr ? ShowAlloc(p, nullptr, size, FromCaller(origin))
                       : AllocInTarget(size, align, FromCaller(origin), false);
 }
 
 void* TryAllocMiss(std::size_t size, std::size_t align, Origin origin) {
   void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? profile::Seen(p, nullptr, size, FromCaller(origin))
+  return p != nullptr ? ShowAlloc(p, nullptr, size, FromCaller(origin))
                       : AllocInTarget(size, align, FromCaller(origin), true);
 }
 
 void FreeMiss(void* p, Site site) {
   Page* page = kDebug ? nullptr : FindPage(p);
-  if (page == nullptr || page->cache.Get() == nullptr || profile::WatchesFreeOf(p) || !FreeInCache(page, p))
+  if (page == nullptr || page->cache.Get() == nullptr || WatcherOfFree(p) != nullptr || !FreeInCache(page, p))
     FreeInOwner(p, site);
 }
 
@@ -113,14 +94,14 @@ void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, S
 
 void* AllocZeroed(std::size_t size, std::size_t align, Site site) {
   const detail::Origin origin = detail::FromCaller(site);
-  if (size >= detail::kLeastZeroedByPages)
+  if (size >= detail::tune::kLeastZeroedByPages)
     return detail::TargetFor(size, align).AllocZeroed(size, align, origin);
   return std::memset(detail::ImplicitSource::Take(size, align, origin), 0, size);
 }
 
 void* TryAllocZeroed(std::size_t size, std::size_t align, Site site) {
   const detail::Origin origin = detail::FromCaller(site);
-  if (size >= detail::kLeastZeroedByPages)
+  if (size >= detail::tune::kLeastZeroedByPages)
     return detail::TargetFor(size, align).TryAllocZeroed(size, align, origin);
   void* p = detail::TryTake(size, align, origin);
   return p != nullptr ? std::memset(p, 0, size) : nullptr;

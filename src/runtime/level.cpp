@@ -1,8 +1,10 @@
 #include "strata/runtime/level.hpp"
 
-#include "core/system.hpp"
-#include "os/os_stack.hpp"
-#include "runtime/built_in.hpp"
+#include "../core/events.hpp"
+#include "../core/threads.hpp"
+#include "../pages/bookkeeping.hpp"
+#include "../platform/stack.hpp"
+#include "built_in.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace {
@@ -42,6 +44,29 @@ bool Leave(ThreadState& thread, ScopeNode& node) noexcept {
   return true;
 }
 
+// Ends this thread's scopes on it early, since `exit` will not return to them.
+void AbandonScopesOn(const AllocatorBase& allocator) noexcept {
+  for (ScopeNode** link = &detail::ThisThread()->scope; *link != nullptr;) {
+    ScopeNode& node = **link;
+    if (node.begun || (node.allocator != &allocator && node.allocator->level != &allocator)) {
+      link = &node.outer;
+      continue;
+    }
+    *link = node.outer;
+    detail::ThisThread()->current = &detail::g_closed_cache;
+    std::exchange(node.allocator, nullptr)->scopes.fetch_sub(1, std::memory_order_release);
+  }
+}
+
+void CloseScopesAtExit(AllocatorBase& allocator, bool& stays) noexcept {
+  if (!detail::os::IsEndingAtExit(&allocator)) return;
+  AbandonScopesOn(allocator);
+  // Other threads are still at work in it, and its storage lasts for as long as they do.
+  stays = allocator.ScopesOnIt() != 0 && detail::os::IsInsideExit() && detail::os::IsStatic(&allocator);
+}
+
+constinit detail::Listener g_scopes{.closing_in_scope = CloseScopesAtExit};
+
 BegunLevel* InnermostBegun() noexcept {
   ScopeNode* node = detail::ThisThread()->scope;
   while (node != nullptr && !node->begun) node = node->outer;
@@ -51,7 +76,7 @@ BegunLevel* InnermostBegun() noexcept {
 bool End(BegunLevel& begun, Site site) {
   AllocatorBase& base = *begun.allocator;
   if (base.ScopesOnIt() != 1 && detail::os::IsInsideExit()) {
-    detail::ThisThread()->AbandonScopesOn(base);
+    AbandonScopesOn(base);
     if (base.ScopesOnIt() != 1) return false;  // It stays for the threads that are still at work in it.
   }
   if (base.ScopesOnIt() != 1) {
@@ -134,6 +159,7 @@ Scope::Scope(AllocatorRef allocator, Site site) : site_(site) {
         .Report();
     return;
   }
+  detail::Attach(g_scopes);
   Enter(*UntilThereIsMemory("this thread's state", site, detail::StartThread), node_, base);
 }
 

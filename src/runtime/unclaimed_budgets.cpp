@@ -1,9 +1,15 @@
-#include "runtime/unclaimed_budgets.hpp"
+#include "unclaimed_budgets.hpp"
 
 #include <numeric>
 
-#include "core/named_budgets.hpp"
-#include "core/quoting.hpp"
+#include <cstdio>
+#include <memory>
+#include <vector>
+#include "../base/quoting.hpp"
+#include "../core/events.hpp"
+#include "../core/named_budgets.hpp"
+#include "../core/registry.hpp"
+#include "../core/unreported.hpp"
 #include "strata/core/allocator_base.hpp"
 #include "strata/core/message.hpp"
 #include "strata/core/registry.hpp"
@@ -13,6 +19,26 @@ namespace detail {
 namespace {
 
 constexpr std::size_t kComparedLength = 128;
+
+struct BudgetFile {
+  std::string path;
+  std::vector<BudgetLine> lines;
+  BudgetFile* older = nullptr;
+};
+
+constinit BudgetFile* g_budget_files = nullptr;  // Under `g_built_in_lock`.
+constinit Listener g_unclaimed{.unloading = PointOutUnclaimedBudgets};
+
+// Writes "file:line: " if one of `files` set this very budget.
+void FindPlace(const BudgetFile* files, const NamedBudget& budget, std::span<char> place) noexcept {
+  for (const BudgetFile* file = files; file != nullptr; file = file->older) {
+    for (const BudgetLine& each : file->lines) {
+      if (each.bytes != budget.budget || !SameName(each.name, budget.name)) continue;
+      std::snprintf(place.data(), place.size(), "%s:%zu: ", file->path.c_str(), each.line);
+      return;
+    }
+  }
+}
 
 // Levenshtein's, without regard to letter case.
 std::size_t EditDistance(std::string_view a, std::string_view b) noexcept {
@@ -29,7 +55,9 @@ std::size_t EditDistance(std::string_view a, std::string_view b) noexcept {
   return row[b.size()];
 }
 
-void PointOut(const NamedBudget& unclaimed) noexcept {
+void PointOut(const NamedBudget& unclaimed, const BudgetFile* files) noexcept {
+  char place[1024] = "";
+  FindPlace(files, unclaimed, place);
   char nearest[kComparedLength + 1] = "";
   std::size_t least = SIZE_MAX;
   const auto consider = [&](std::string_view name) {
@@ -45,19 +73,36 @@ void PointOut(const NamedBudget& unclaimed) noexcept {
     if (entry.peak.has_value()) consider(entry.name);
   });
   PrintLine(
-      "%.*s%sstrata: the budget \"%.*s\" names no allocator of this run. The nearest name in use is \"%s\". "
+      "%sstrata: the budget \"%.*s\" names no allocator of this run. The nearest name in use is \"%s\". "
       "Check its spelling; an allocator with a .buffer takes no budget.",
-      static_cast<int>(unclaimed.place.size()), unclaimed.place.data(), unclaimed.place.empty() ? "" : ": ",
-      static_cast<int>(unclaimed.name.size()), unclaimed.name.data(), nearest);
+      place, static_cast<int>(unclaimed.name.size()), unclaimed.name.data(), nearest);
 }
 
 }  // namespace
 
-void PointOutUnclaimedBudgets() noexcept {
-  VisitNamedBudgets([](const NamedBudget& entry) {
-    if (entry.budget.has_value() && !entry.claimed) PointOut(entry);
-  });
+void RememberBudgetFile(std::string_view path, std::span<const BudgetLine> lines) {
+  const Unreported unreported;
+  auto* file = new BudgetFile{std::string(path), {lines.begin(), lines.end()}};
+  PointOutUnclaimedBudgetsAtExit();
+  std::unique_ptr<BudgetFile> earlier;
+  const Hold hold(g_built_in_lock);
+  BudgetFile** link = &g_budget_files;
+  while (*link != nullptr && (*link)->path != path) link = &(*link)->older;
+  if (*link != nullptr) earlier.reset(std::exchange(*link, (*link)->older));
+  file->older = std::exchange(g_budget_files, file);
 }
+
+void PointOutUnclaimedBudgets() noexcept {
+  g_built_in_lock.Lock();
+  BudgetFile* files = std::exchange(g_budget_files, nullptr);
+  g_built_in_lock.Unlock();
+  VisitNamedBudgets([files](const NamedBudget& entry) {
+    if (entry.budget.has_value() && !entry.claimed) PointOut(entry, files);
+  });
+  while (files != nullptr) delete std::exchange(files, files->older);
+}
+
+void PointOutUnclaimedBudgetsAtExit() noexcept { Attach(g_unclaimed); }
 
 }  // namespace detail
 STRATA_DETAIL_END

@@ -100,8 +100,6 @@ TEST(CApi, ABadConfigurationSaysWhatToDo) {
   const strata_named_size nameless{nullptr, 1};
   const strata_named_size need{"renderer", 2 << 20};
   strata_config configs[7] = {};
-  configs[0].reserved[3] = 1;
-  EXPECT_TRUE(says(configs[0], "= {0}"));
   configs[1].budget_count = 1;
   EXPECT_TRUE(says(configs[1], "null among its budgets"));
   configs[2].resident_needs = &nameless;

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "debug/said.hpp"
-#include "os/os_scan.hpp"
+#include "platform/scan.hpp"
 
 namespace strata_test {
 namespace {

@@ -8,7 +8,7 @@
 #endif
 
 #include "debug/said.hpp"
-#include "os/os.hpp"
+#include "platform/os.hpp"
 
 namespace strata_test {
 
@@ -145,14 +145,16 @@ TEST(Pointers, InGlobalsAreNamedButNotThoseInTheDeadPartOfAStaticBuffer) {
 void Protect(void* page, bool guard) {
 #if defined(_WIN32)
   DWORD old = 0;
-  ASSERT_TRUE(VirtualProtect(page, detail::os::PageSize(), guard ? PAGE_NOACCESS : PAGE_READWRITE, &old));
+  ASSERT_TRUE(VirtualProtect(page, strata::platform::Describe().page_size,
+                             guard ? PAGE_NOACCESS : PAGE_READWRITE, &old));
 #else
-  ASSERT_EQ(mprotect(page, detail::os::PageSize(), guard ? PROT_NONE : PROT_READ | PROT_WRITE), 0);
+  ASSERT_EQ(
+      mprotect(page, strata::platform::Describe().page_size, guard ? PROT_NONE : PROT_READ | PROT_WRITE), 0);
 #endif
 }
 
 TEST(Pointers, NoScanReadsAGuardPageAndAllLookBeyondIt) {
-  const std::size_t page = detail::os::PageSize();
+  const std::size_t page = strata::platform::Describe().page_size;
   Heap heap;
   // So many that a search for a block's start would walk across the guard.
   const std::span<void*> others = heap.NewArray<void*>(page);

@@ -6,10 +6,10 @@
 #include <random>
 #include <thread>
 
-#include "debug/ledger/ledger.hpp"
-#include "debug/ledger/record_table.hpp"
 #include "debug/said.hpp"
 #include "support/steps.hpp"
+#include "tracking/ledger/ledger.hpp"
+#include "tracking/ledger/record_table.hpp"
 
 namespace strata_test {
 namespace {
@@ -131,7 +131,7 @@ TEST(ManyAllocators, TheSumOfUsedBytesIsExactAndReadsOnlyWhatChanged) {
   });
   EXPECT_EQ(UsedBytes::Sum(), TotalStats().used);
   static_cast<void>(levels[7]->Alloc(100));
-  EXPECT_LE(StepsOf(detail::hooks::FrameEnded), 20U);
+  EXPECT_LE(StepsOf(detail::tracking::MarkFrameEnd), 20U);
   levels.clear();
   EXPECT_EQ(UsedBytes::Sum(), TotalStats().used);
 }

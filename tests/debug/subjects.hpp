@@ -17,7 +17,7 @@ struct Specimen {
   }
   [[nodiscard]] const strata::detail::Traits& Traits() const { return Base().traits; }
   /// Then a `Reset` cannot hold its memory back from reuse.
-  [[nodiscard]] bool HasFixedMemory() const { return Base().HasBuffer() || Traits().rolls_back; }
+  [[nodiscard]] bool HasFixedMemory() const { return Base().HasBuffer() || Traits().fixed_size; }
 
   std::string kind;
   strata::AllocatorRef ref;

@@ -1,5 +1,5 @@
 // Sites that come from return addresses, where the compiler inlines nothing, as under MSVC's /Ob0.
-#include "strata/core/platform.hpp"
+#include "strata/base/compiler.hpp"
 #undef STRATA_DETAIL_INLINE
 #define STRATA_DETAIL_INLINE inline
 

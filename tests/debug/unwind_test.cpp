@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "os/os_stack.hpp"
+#include "platform/stack.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // The input is a budget file, and then a name in one.
-#include "core/quoting.hpp"
+#include "base/quoting.hpp"
+#include "budget_files/budget_reader.hpp"
 #include "model/shadow.hpp"
-#include "runtime/budget_reader.hpp"
 
 namespace {
 

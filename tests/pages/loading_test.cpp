@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "os/os.hpp"
+#include "platform/os.hpp"
 #include "stress/crew.hpp"
 #include "stress/os_requests.hpp"
 #include "stress/process.hpp"

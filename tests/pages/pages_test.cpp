@@ -1,6 +1,6 @@
 // Reserves, budgets, idle pages and the address-to-owner map.
-#include "os/os.hpp"
 #include "pages/page_return.hpp"
+#include "platform/os.hpp"
 #include "stress/crew.hpp"
 #include "support/errors.hpp"
 
@@ -113,7 +113,7 @@ TEST_F(Pages, EndFrameReturnsIdlePagesALittleAtATime) {
 TEST_F(Pages, EndFrameKeepsThePagesThatEveryFrameUses) {
   if (strata::detail::os::kLinearMemory) GTEST_SKIP() << "no page ever goes back";
   // Where an OS page holds several of ours, one may go back in place of edges that cannot.
-  const std::size_t slack = strata::detail::os::PageSize() > kPageSize ? kEdges : 0;
+  const std::size_t slack = strata::platform::Describe().page_size > kPageSize ? kEdges : 0;
   for (int frame = 0; frame != kFramesToCool; ++frame) {
     strata::Free(strata::Alloc(2 * kMiB));
     strata::EndFrame();

@@ -1,7 +1,8 @@
 // Linux: a program that lives in `STRATA_STATIC_MEMORY` from before main.
-#include "core/system.hpp"
-#include "debug/profile/summary.hpp"
+#include "pages/bookkeeping.hpp"
 #include "pages/everything.hpp"
+#include "platform/os.hpp"
+#include "profile/summary.hpp"
 #include "stress/os_requests.hpp"
 #include "support/errors.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 const strata::UniquePtr<int> g_early = strata::MakeUnique<int>(7);
 
 TEST(StaticMemory, TheOsIsAskedForNothingFromBeforeMain) {
-  const std::span<const std::byte> memory = strata::detail::LinkedMemory();
+  const std::span<const std::byte> memory = strata::detail::os::LinkedMemory();
   EXPECT_LT(strata::detail::Address(g_early.get()) - strata::detail::Address(memory.data()), memory.size());
   UseEverythingWithin(memory);
   EXPECT_EQ(*g_early, 7);

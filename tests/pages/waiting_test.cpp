@@ -1,6 +1,6 @@
 // Linux: a thread that stands still inside the library holds up no other. A wait here ends in the child's
 // alarm.
-#include "allocators/cache_registry.hpp"
+#include "core/threads.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_return.hpp"
 #include "stress/crew.hpp"
@@ -105,7 +105,7 @@ TEST_IN_CHILD(Waiting, EndFrameWaitsForNoLockOfAThreadThatLostItsCore) {
   });
   for (int which = 0; which != 4; ++which) {
     PlayWhile([&](strata::Heap& heap, const auto& wait) {
-      SpinLock* locks[] = {&g_system_lock, &g_caches_lock, &cache_of(heap).lock, &cache_of(heap).list->lock};
+      Mutex* locks[] = {&g_system_lock, &g_caches_lock, &cache_of(heap).lock, &cache_of(heap).list->lock};
       const Hold hold(*locks[which]);
       wait();
     });

@@ -4,8 +4,8 @@
 #include <random>
 #include <thread>
 
-#include "debug/profile/summary.hpp"
 #include "profile/profiled.hpp"
+#include "profile/summary.hpp"
 #include "strata/adapters/stl.hpp"
 
 namespace strata_test {

@@ -1,7 +1,7 @@
 // Starting and stopping, and what a profile may cost.
-#include "debug/profile/summary.hpp"
-#include "debug/unreported.hpp"
+#include "core/unreported.hpp"
 #include "profile/profiled.hpp"
+#include "profile/summary.hpp"
 #include "strata/adapters/detail/panel.hpp"
 #include "strata/strata.h"
 #include "support/steps.hpp"

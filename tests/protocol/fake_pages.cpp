@@ -52,10 +52,10 @@ namespace detail {
 
 constinit PageMap g_page_map;
 
-Page* TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache,
-              std::size_t /*align*/) noexcept {
+Result<Page> TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache,
+                     std::size_t /*align*/) noexcept {
   const PageLock lock;
-  if (pages != 1 || protocol::g_pages_out == protocol::g_page_limit) return nullptr;
+  if (pages != 1 || protocol::g_pages_out == protocol::g_page_limit) return Refusal::kBudget;
   std::size_t index = 0;
   while (protocol::g_page_is_out[index]) ++index;
   protocol::g_page_is_out[index] = true;
@@ -97,8 +97,8 @@ void RetireAllRuns(Account& account) noexcept {
   }
 }
 
-Page* TakeChunk(Account& account, std::size_t least, std::size_t /*wanted*/, ThreadCache* cache,
-                std::size_t align, std::size_t* /*unprepared*/) noexcept {
+Result<Page> TakeChunk(Account& account, std::size_t least, std::size_t /*wanted*/, ThreadCache* cache,
+                       std::size_t align, bool /*may_call*/) noexcept {
   return TakeRun(account, least, PageKind::kChunk, cache, align);
 }
 
@@ -107,9 +107,9 @@ Page* ReleasePages(Account& account, Page* run, std::size_t /*skip*/, std::size_
   return nullptr;
 }
 
-bool ExtendRun(Account& /*account*/, Page* /*run*/, std::size_t /*least*/, std::size_t /*wanted*/,
-               std::size_t* /*unprepared*/) noexcept {
-  return false;
+Result<Page> ExtendRun(Account& /*account*/, Page* /*run*/, std::size_t /*least*/, std::size_t /*wanted*/,
+                       bool /*may_call*/) noexcept {
+  return Refusal::kFull;
 }
 
 Page* MoveRun(Account& /*account*/, Page* /*run*/, std::size_t /*pages*/) noexcept { return nullptr; }

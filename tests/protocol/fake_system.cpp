@@ -1,8 +1,9 @@
 #include "fake_system.hpp"
 
 #include "checker/checker.hpp"
-#include "os/os.hpp"
+#include "core/fork.hpp"
 #include "pages/clock.hpp"
+#include "platform/os.hpp"
 #include "strata/core/allocator_base.hpp"
 
 namespace protocol {
@@ -12,6 +13,7 @@ namespace {
 alignas(64) char g_bookkeeping[64 * 1024];
 std::atomic<std::size_t> g_bookkeeping_used{0};
 std::atomic<strata::detail::clock::Time> g_time{0};
+std::atomic<unsigned> g_wakes{0};
 bool g_fences_refused = false;
 
 }  // namespace
@@ -21,26 +23,35 @@ void RefuseFences() { g_fences_refused = true; }
 }  // namespace protocol
 
 STRATA_DETAIL_BEGIN
+platform::Machine platform::Describe() noexcept {
+  return {.fence_all_threads = []() noexcept {
+    if (!protocol::g_fences_refused) checker::FenceAllThreads();
+    return !protocol::g_fences_refused;
+  }};
+}
+
+bool platform::WatchThreadExit(ThreadExit* /*exit*/) noexcept { return true; }
+void platform::Sleep(std::uint32_t /*microseconds*/) noexcept { checker::Yield(); }
+
+// A sleeper leaves only once it is woken, so a lost wake-up is a deadlock.
+void platform::Wait(std::atomic<std::uint32_t>& word, std::uint32_t value) noexcept {
+  const unsigned wakes = protocol::g_wakes.load();
+  if (word.load() != value) return;
+  while (protocol::g_wakes.load(std::memory_order_relaxed) == wakes) checker::Yield();
+}
+
+void platform::Wake(std::atomic<std::uint32_t>& /*word*/) noexcept { protocol::g_wakes.fetch_add(1); }
+
 namespace detail {
 
-constinit thread_local ThreadState* g_this_thread STRATA_DETAIL_TLS_MODEL = &g_no_thread;
+constinit Relaxed<const Watcher*> g_watcher;
 
-bool os::SetThisThread(ThreadState* state) noexcept {
-  g_this_thread = state;
-  return true;
-}
-
-bool os::FenceAllThreads() noexcept {
-  if (!protocol::g_fences_refused) checker::FenceAllThreads();
-  return !protocol::g_fences_refused;
-}
-
+void WatchForks() noexcept {}
 std::uintptr_t os::ThreadId() noexcept { return checker::ThisThread() + 1; }
 void os::YieldThread() noexcept { checker::Yield(); }
-void os::SleepBriefly() noexcept { checker::Yield(); }
 
 // Each frame is so long that every cache is due.
-void clock::CountFrame() noexcept { protocol::g_time.fetch_add(kPatience, std::memory_order_relaxed); }
+void clock::CountFrame() noexcept { protocol::g_time.fetch_add(tune::kColdAfter, std::memory_order_relaxed); }
 clock::Time clock::Now() noexcept { return protocol::g_time.load(std::memory_order_relaxed); }
 clock::Time clock::Advance() noexcept { return Now(); }
 bool clock::FramesAreRunning() noexcept { return true; }

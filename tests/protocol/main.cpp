@@ -3,10 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "allocators/housekeeping.hpp"
-#include "allocators/huge_blocks.hpp"
+#include "core/housekeeping.hpp"
 #include "fake_pages.hpp"
 #include "fake_system.hpp"
+#include "heap/huge_blocks.hpp"
 #include "ledger.hpp"
 #include "pages/page_source.hpp"
 #include "scenarios.hpp"
@@ -44,7 +44,7 @@ void MakeCall(std::string_view calls) {
     case kResize:
       if (void* block = hand.Take()) hand.Add(Resize(block, kSmall + Choose(kVariable)));
       return;
-    case kAskForHuge: return hand.Add(Allocate(strata::detail::kLeastHuge));
+    case kAskForHuge: return hand.Add(Allocate(strata::detail::tune::kLeastHuge));
     case kPass: return hand.Add(g_passed.exchange(hand.Take(), std::memory_order_acq_rel));
     case kTrim: checker::Note("trims"); return TheHeap().Trim(strata::detail::Tidy::kIdle);
     case kKeepHouse: checker::Note("keeps house"); return strata::detail::KeepHouseAfterFrame();

@@ -3,13 +3,32 @@
 
 Prints each fault's number, name and scenario. One build then serves for all: see planted.hpp.
 """
+import re
 import shutil
 import sys
 from pathlib import Path
 
-from faults import FAULTS
+from faults import FAULTS, Fault
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def pattern(code: str) -> re.Pattern[str]:
+    """Matches the tokens of `code`, whatever spaces and comments lie between them."""
+    return re.compile(r"(?:\s|//[^\n]*\n)*".join(map(re.escape, re.findall(r"\w+|\S", code))))
+
+
+def plant(fault: Fault, number: int, sources: dict[Path, str]) -> None:
+    landmark = fault.after or fault.old
+    found = [(path, match.start()) for path, text in sources.items() for match in pattern(landmark).finditer(text)]
+    if len(found) != 1:
+        sys.exit(f"Update {fault.name} in faults.py: the library has this {len(found)} times, not once:\n{landmark}")
+    path, start = found[0]
+    old = pattern(fault.old).search(sources[path], start)
+    if old is None:
+        sys.exit(f"Update {fault.name} in faults.py: {path} lacks this:\n{fault.old}")
+    new = fault.new.replace("FAULT", f"protocol::IsPlanted({number})")
+    sources[path] = sources[path][:old.start()] + new + sources[path][old.end():]
 
 
 def main() -> None:
@@ -19,12 +38,12 @@ def main() -> None:
     for folder in ("include", "src"):
         shutil.rmtree(copy / folder, ignore_errors=True)
         shutil.copytree(ROOT / folder, copy / folder)
+    sources = {path: path.read_text() for path in copy.rglob("*.[ch]pp")}
     for number, fault in enumerate(FAULTS, 1):
-        text = (copy / fault.file).read_text()
-        if text.count(fault.old) != 1:
-            sys.exit(f"Update {fault.name} in faults.py: {fault.file} must have this exactly once:\n{fault.old}")
-        (copy / fault.file).write_text(text.replace(fault.old, fault.new.replace("FAULT", f"protocol::IsPlanted({number})")))
+        plant(fault, number, sources)
         print(number, fault.name, fault.scenario)
+    for path, text in sources.items():
+        path.write_text(text)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "checker/checker.hpp"
-#include "core/system.hpp"
 #include "ledger.hpp"
+#include "pages/bookkeeping.hpp"
 
 namespace protocol {
 namespace {

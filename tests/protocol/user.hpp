@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "strata/allocators/detail/heap_engine.hpp"
+#include "strata/heap/heap_engine.hpp"
 
 namespace protocol {
 

@@ -1,5 +1,5 @@
 // The budget file's format, and the files of every version so far.
-#include "runtime/budget_reader.hpp"
+#include "budget_files/budget_reader.hpp"
 
 #include <cstdint>
 #include <utility>

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "os/os_file.hpp"
+#include "platform/files.hpp"
 
 namespace strata_test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "model/mortal.hpp"
 #include "model/shadow.hpp"
-#include "os/os.hpp"
 #include "pages/page_return.hpp"
+#include "platform/os.hpp"
 #include "strata/strata.hpp"
 #include "support/errors.hpp"
 #include "support/sizes.hpp"

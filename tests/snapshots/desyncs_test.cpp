@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "debug/said.hpp"
+#include "platform/sanitizers.hpp"
 #include "snapshots/rollbacks.hpp"
 #include "strata/adapters/stl.hpp"
 
@@ -67,10 +68,10 @@ TEST_F(Desyncs, MisuseIsJudgedByTheRestoredState) {
 
   // Neither call may hide damage.
   heap_.Restore(first_);
-  strata::detail::hooks::PagesTaken(kept, 16, true);
+  strata::detail::OpenMemory(strata::detail::Address(kept), 16);
   kept[8] = 'x';
   EXPECT_EQ(KindOf([&] { heap_.Restore(first_); }), ErrorKind::kOverrun);
-  strata::detail::hooks::PagesTaken(freed, 8, true);
+  strata::detail::OpenMemory(strata::detail::Address(freed), 8);
   freed[0] = 'x';
   EXPECT_EQ(KindOf([&] { heap_.Save(second_); }), ErrorKind::kWriteAfterFree);
 }

@@ -4,9 +4,9 @@
 #include <optional>
 #include <thread>
 
-#include "core/lists.hpp"
+#include "core/registry.hpp"
+#include "core/unreported.hpp"
 #include "debug/said.hpp"
-#include "debug/unreported.hpp"
 #include "model/drive.hpp"
 #include "snapshots/rollbacks.hpp"
 #include "support/steps.hpp"
@@ -396,7 +396,7 @@ TEST_F(Snapshots, OneCannotBeMovedIntoWhatIsRolledBack) {
 }
 
 TEST_F(Snapshots, StratasOwnGlobalsCannotBeTracked) {
-  const std::span own(reinterpret_cast<std::byte*>(&strata::detail::g_profiling), 1);
+  const std::span own(reinterpret_cast<std::byte*>(&strata::detail::g_watcher), 1);
   EXPECT_TRUE(Reports([&] { heap_.Track(own); }, ErrorKind::kInvalidArgument, {"own globals"}));
 }
 

@@ -1,5 +1,6 @@
 // What a call costs does not depend on how many allocators there are, or have been.
-#include "core/system.hpp"
+#include "core/threads.hpp"
+#include "pages/bookkeeping.hpp"
 #include "stress/crew.hpp"
 #include "support/steps.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "strata/core/error.hpp"
-#include "strata/core/sync.hpp"
+#include "strata/threads/mutex.hpp"
 
 namespace strata_test {
 

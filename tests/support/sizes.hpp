@@ -1,6 +1,6 @@
 #pragma once
 
-#include "strata/core/sizes.hpp"
+#include "strata/base/sizes.hpp"
 
 namespace strata_test {
 

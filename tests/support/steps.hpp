@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include "strata/core/assert.hpp"
+#include "strata/base/assert.hpp"
 
 namespace strata_test {
 

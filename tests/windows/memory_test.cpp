@@ -5,7 +5,7 @@
 #include <strata/strata.hpp>
 #include <thread>
 
-#include "os/os.hpp"
+#include "platform/os.hpp"
 
 namespace {
 
@@ -21,23 +21,23 @@ DWORD StateOf(const void* p) {
 }
 
 TEST(WindowsMemory, PagesGoThroughEachState) {
-  const std::size_t page = os::PageSize();
-  const std::uintptr_t address = os::Reserve(4 * page);
+  const std::size_t page = strata::platform::Describe().page_size;
+  const std::uintptr_t address = strata::detail::Address(strata::platform::Reserve(4 * page));
   ASSERT_NE(address, 0u);
   char* bytes = Pointer<char>(address);
   EXPECT_EQ(StateOf(bytes), DWORD{MEM_RESERVE});
 
-  ASSERT_TRUE(os::Commit(address, 2 * page));
+  ASSERT_TRUE(strata::platform::Commit(strata::detail::Pointer(address), 2 * page));
   bytes[0] = bytes[page] = 7;
-  ASSERT_TRUE(os::Discard(address, 0));
-  ASSERT_TRUE(os::Discard(address + page, page));
+  ASSERT_TRUE(strata::platform::Discard(strata::detail::Pointer(address), 0));
+  ASSERT_TRUE(strata::platform::Discard(strata::detail::Pointer(address + page), page));
   EXPECT_EQ(StateOf(bytes + page), DWORD{MEM_RESERVE});
 
-  ASSERT_TRUE(os::Commit(address, 4 * page));
+  ASSERT_TRUE(strata::platform::Commit(strata::detail::Pointer(address), 4 * page));
   EXPECT_EQ(bytes[0], 7);
   EXPECT_EQ(bytes[page], 0);
 
-  os::Release(address, 4 * page);
+  strata::platform::Release(strata::detail::Pointer(address), 4 * page);
   EXPECT_EQ(StateOf(bytes), DWORD{MEM_FREE});
 }
 

@@ -5,7 +5,7 @@
 #include <strata/strata.hpp>
 #include <thread>
 
-#include "os/os.hpp"
+#include "platform/os.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "strata/allocators/detail/bucket_core.hpp"
-#include "strata/core/allocator_api.hpp"
+#include "strata/allocators/detail/assembled.hpp"
+#include "strata/heap/bucket_core.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -24,7 +24,7 @@ class BucketEngine final : public Engine {
   }
   void DisableFastPaths() noexcept { fast_ = false; }
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;

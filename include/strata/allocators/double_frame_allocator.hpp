@@ -1,5 +1,6 @@
 #pragma once
 
+#include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/frame_engine.hpp"
 
 STRATA_DETAIL_BEGIN

@@ -4,8 +4,8 @@
 #include <concepts>
 #include <cstddef>
 
+#include "strata/base/function_ref.hpp"
 #include "strata/core/allocator_api.hpp"
-#include "strata/core/function_ref.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/handle.hpp"
-#include "strata/core/allocator_api.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

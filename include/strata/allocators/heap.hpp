@@ -1,7 +1,7 @@
 #pragma once
 
-#include "strata/allocators/detail/heap_engine.hpp"
-#include "strata/core/allocator_api.hpp"
+#include "strata/allocators/detail/assembled.hpp"
+#include "strata/heap/heap_engine.hpp"
 
 STRATA_DETAIL_BEGIN
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/fixed_engine.hpp"
 
 STRATA_DETAIL_BEGIN
@@ -50,8 +51,7 @@ class Pool : public detail::Assembled<detail::FixedEngine, detail::PointerApi> {
   struct FittingSource : Shared::OwnSource {
     [[nodiscard]] STRATA_DETAIL_INLINE void* Take(std::size_t size, std::size_t align,
                                                   detail::Origin origin) const {
-      if (!kDebug && size <= sizeof(T) && align <= kAlign && !detail::IsSet(this->Checker()->profiled))
-          [[likely]] {
+      if (!kDebug && size <= sizeof(T) && align <= kAlign && !detail::IsWatched()) [[likely]] {
         if (void* p = detail::Access::EngineOf(*this->self).PopFast()) [[likely]] {
           return p;
         }

@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
-#include "strata/allocators/detail/snapshot_engine.hpp"
-#include "strata/core/allocator_api.hpp"
+#include "strata/allocators/detail/assembled.hpp"
 #include "strata/core/leak_report.hpp"
+#include "strata/snapshots/snapshot_engine.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

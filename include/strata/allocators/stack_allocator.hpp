@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/bump_core.hpp"
 #include "strata/allocators/detail/scoped_api.hpp"
 
@@ -34,7 +35,7 @@ class StackEngine final : public Engine {
   void Rewind(const Marker& marker, Site site);
   void Remember(Finalizer* finalizer);
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] bool TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept override;
   void Clear() noexcept override;

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "strata/core/allocator_base.hpp"
-#include "strata/core/thread.hpp"
 #include "strata/core/typed.hpp"
+#include "strata/threads/thread_state.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -121,6 +121,9 @@ class PointerApi : public CommonApi<Self> {
       }
       Checker()->Free(p, site);
     }
+    [[nodiscard]] bool MayDelete(const void* p, bool maybe_base, Site site) const {
+      return Checker()->MayDelete(p, maybe_base, site);
+    }
     [[nodiscard]] AllocatorBase* Checker() const noexcept { return &Access::Base(*self); }
     Self* self;
   };
@@ -157,79 +160,6 @@ class GeneralApi : public PointerApi<Self> {
   /// The bytes that may be used at `p`: at least what was asked for. 0 for null. O(1).
   [[nodiscard]] std::size_t UsableSize(const void* p, Site site = Here()) const {
     return this->Shared().UsableSize(p, site);
-  }
-};
-
-/// Joins an engine and a set of members into an allocator.
-template <std::derived_from<Engine> E, template <class> class Api>
-class Assembled : public Api<Assembled<E, Api>> {
- public:
-  Assembled(const Assembled&) = delete;
-  Assembled& operator=(const Assembled&) = delete;
-
- protected:
-  /// How an allocator differs from its engine's default: only `Level` and its stack do.
-  struct Role {
-    Traits traits = E::kTraits;
-    AllocatorBase* level = nullptr;
-  };
-
-  template <class... Args>
-  Assembled(const Options& options, Role role, Args... args)
-      : base_(options, role.traits, role.level), engine_(base_, args...) {
-    base_.Open(engine_, options.reserve);
-  }
-  ~Assembled() { base_.Close(Ending::kDestroyed); }
-
-  [[nodiscard]] AllocatorBase& Base() const noexcept { return base_; }
-
-  mutable AllocatorBase base_;
-  mutable E engine_;
-
- private:
-  friend Access;
-  friend PointerApi<Assembled>;
-
-  static constexpr bool kIsHeap = E::kTraits.thread_safe && E::kTraits.general;
-
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
-    if (IsProfiled()) [[unlikely]] {
-      return nullptr;
-    }
-    return engine_.AllocFast(size, align);
-  }
-  template <SlowPath kSlow>
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(std::size_t size, std::size_t align, Origin origin) {
-    if constexpr (kDebug || kIsHeap) {
-      return (base_.*kSlow)(size, align, origin);
-    } else {
-      return AllocPerhapsProfiled<kSlow>(size, align, origin);
-    }
-  }
-  /// Under a profile, a block that is no sample still takes the engine's fast path.
-  template <SlowPath kSlow>
-  [[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocPerhapsProfiled(std::size_t size, std::size_t align,
-                                                                  Origin origin) {
-    if (IsProfiled()) {
-      Sampler& sampler = ThisThread()->sampler;
-      const std::size_t left = sampler.bytes_left.Get();
-      if (void* p = left > Max(size, 1) ? engine_.AllocFast(size, align) : nullptr) {
-        sampler.Pass(left, size);
-        return p;
-      }
-    }
-    if (origin.caller == nullptr) origin.caller = STRATA_DETAIL_CALLER();
-    return (base_.*kSlow)(size, align, origin);
-  }
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
-    if (!E::kTraits.bump && IsProfiled()) [[unlikely]] {
-      return false;
-    }
-    return engine_.FreeFast(p);
-  }
-  /// A heap's inline paths are closed by way of its threads' `inline_key`.
-  [[nodiscard]] STRATA_DETAIL_INLINE bool IsProfiled() const noexcept {
-    return !kIsHeap && IsSet(base_.profiled);
   }
 };
 

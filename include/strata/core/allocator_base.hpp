@@ -6,38 +6,31 @@
 #include <cstdint>
 #include <span>
 
-#include "strata/core/account.hpp"
 #include "strata/core/engine.hpp"
 #include "strata/core/error.hpp"
-#include "strata/core/hooks.hpp"
 #include "strata/core/options.hpp"
 #include "strata/core/range_tree.hpp"
+#include "strata/core/red_zones.hpp"
+#include "strata/core/watcher.hpp"
+#include "strata/pages/account.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
 
-/// From this size on, zeroing a block leaves out the pages that the OS has zeroed.
-inline constexpr std::size_t kLeastZeroedByPages = 32 * kKiB;
-
 /// Gives an allocator that lies from one address up to another, or null.
 using RangeSearch = FunctionRef<AllocatorBase*(std::uintptr_t, std::uintptr_t)>;
 
-struct Sample;
+/// Why all of an allocator's blocks go at once. What a `Restore` ends is no leak.
+enum class Ending { kReset, kLevel, kDestroyed, kRestored };
 
-/// An allocator's part in the profile. Under the profile's lock, but for reading what is `Relaxed`.
-struct SampledBlocks {
-  Sample* newest = nullptr;
-  Sample* oldest = nullptr;
-  const char* name = nullptr;  ///< As the profile keeps it.
-  std::uint32_t run = 0;       ///< The profile that the two samples belong to.
-  Relaxed<bool> any;           ///< There may be samples.
-  Relaxed<std::size_t>
-      taken;  ///< In all profiles. It numbers them, so that a marker can tell the later ones.
-  std::atomic<std::size_t> earlier_bytes{0};  ///< What was in use when the profile started.
-};
+// `TrackedAllocator` overrides the members that are marked so. The fast variant has no such class.
+#if STRATA_DETAIL_DEBUG
+#define STRATA_DETAIL_TRACKED virtual
+#else
+#define STRATA_DETAIL_TRACKED
+#endif
 
-/// The library's own view of an allocator. The public classes hold one and show only their API. It
-/// needs pages, so its members are defined in `src/allocators/allocator_base_*.cpp`.
+/// The library's own view of an allocator. The public classes hold one and show only their API.
 class AllocatorBase : Immovable {
  public:
   AllocatorBase(const Options& options, const Traits& engine_traits, AllocatorBase* its_level) noexcept;
@@ -48,6 +41,9 @@ class AllocatorBase : Immovable {
   void Close(Ending ending) noexcept;
 
   // The long way, for whatever an engine's inline path does not serve.
+  Result<void> AllocOrRefuse(std::size_t size, std::size_t align, Origin origin);
+  Result<void> AllocZeroedOrRefuse(std::size_t size, std::size_t align, Origin origin);
+  Result<void> ReallocOrRefuse(void* p, std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* TryAlloc(std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* Alloc(std::size_t size, std::size_t align, Origin origin);
   [[nodiscard]] void* TryAllocZeroed(std::size_t size, std::size_t align, Origin origin);
@@ -57,9 +53,16 @@ class AllocatorBase : Immovable {
   void Free(void* p, Site site);
   [[nodiscard]] std::size_t UsableSize(const void* p, Site site);
   /// As `UsableSize`, but 0 in place of any error.
-  [[nodiscard]] std::size_t SizeIfLive(const void* p);
+  [[nodiscard]] STRATA_DETAIL_TRACKED std::size_t SizeIfLive(const void* p);
+  /// As the engine's two of these names, for the user's blocks. The caller has the `AllocatorLock`.
+  STRATA_DETAIL_TRACKED void VisitBlocks(BlockVisitor visit) noexcept;
+  [[nodiscard]] STRATA_DETAIL_TRACKED void* BlockAround(void* p) noexcept;
+  /// Before a destructor runs on `p`, which may point to a base. False after an error.
+  [[nodiscard]] STRATA_DETAIL_TRACKED bool MayDelete(const void* p, bool maybe_base, Site site);
+  /// A second thread has come into a one-thread allocator.
+  STRATA_DETAIL_TRACKED void ReportIntruder(Site site);
   void Reset(Site site);
-  /// Leaves out a level's stack, which another thread may be using.
+  /// Trims this allocator only. It leaves out a level's stack, which another thread may be using.
   void TrimAlone(Tidy tidy);
   /// Commits `bytes` and keeps them. False if that failed and the error handler said to continue.
   [[nodiscard]] bool Reserve(std::size_t bytes);
@@ -68,9 +71,9 @@ class AllocatorBase : Immovable {
   [[nodiscard]] bool Validate();
 
   /// Reports why a request failed. Returns only if the handler asks for a retry.
-  void ReportRefusal(std::size_t size, std::size_t align, Site site);
-  /// Puts into words why `size` bytes could not be had, by `account.refusal`.
-  [[nodiscard]] Fault DescribeExhaustion(std::size_t size, Site site) noexcept;
+  void ReportRefusal(Refusal refusal, std::size_t size, std::size_t align, Site site);
+  /// Puts into words why `size` bytes could not be had.
+  [[nodiscard]] Fault DescribeExhaustion(Refusal refusal, std::size_t size, Site site) noexcept;
   /// Closes the allocators that live in this one's memory and that `find` finds by the search that it is
   /// given. Nothing will run their destructors, and the list of allocators must not point into freed memory.
   void CloseGuests(FunctionRef<AllocatorBase*(RangeSearch)> find, Ending why = Ending::kReset) noexcept;
@@ -120,21 +123,39 @@ class AllocatorBase : Immovable {
   unsigned visitors = 0;
   bool listed = false;
 
-  Relaxed<bool> profiled;  ///< Its inline paths are closed.
   SampledBlocks sampled;
-  HookState hook_state;
+
+ protected:
+  // The steps that reach the engine. Each takes the `AllocatorLock`, and reports misuse after letting go.
+  STRATA_DETAIL_TRACKED Result<void> Place(std::size_t size, std::size_t align, const Origin& origin);
+  STRATA_DETAIL_TRACKED void Release(void* p, Site site);
+  /// SIZE_MAX after an error.
+  [[nodiscard]] STRATA_DETAIL_TRACKED std::size_t Measure(const void* p, Site site);
+  [[nodiscard]] STRATA_DETAIL_TRACKED bool Resize(void* p, std::size_t size, const Origin& origin);
+  [[nodiscard]] STRATA_DETAIL_TRACKED void* Relocate(void* p, std::size_t size, const Origin& origin);
+  /// After `Realloc` has copied a block.
+  STRATA_DETAIL_TRACKED void Inherit(const void* /*from*/, const void* /*to*/) noexcept {}
+  STRATA_DETAIL_TRACKED void Count(Stats& stats) noexcept;
+  [[nodiscard]] STRATA_DETAIL_TRACKED bool IsSound() noexcept;
+
+  // The steps of a lifetime, in which only a tracked allocator has work.
+  STRATA_DETAIL_TRACKED void Opening() noexcept {}
+  /// Before a trim, which the engine may not allow.
+  STRATA_DETAIL_TRACKED void Drain(bool /*will_trim*/) {}
+  /// Before every block goes. The first may run the error handler; the second has the `AllocatorLock`.
+  STRATA_DETAIL_TRACKED void Inspect(Ending /*ending*/) {}
+  STRATA_DETAIL_TRACKED void Forget() noexcept {}
+  STRATA_DETAIL_TRACKED void Closed() noexcept {}
 
  private:
-  [[nodiscard]] void* AllocUnseen(std::size_t size, std::size_t align, const Origin& origin);
-  [[nodiscard]] void* AllocOnce(std::size_t size, std::size_t align, const Origin& origin);
-  [[nodiscard]] void* AllocAfterMakingRoom(std::size_t size, std::size_t align, const Origin& origin);
-  [[nodiscard]] void* MakeRoomAndAlloc(std::size_t size, std::size_t align, const Origin& origin);
+  Result<void> AllocUnwatched(std::size_t size, std::size_t align, const Origin& origin);
+  Result<void> AllocAfterMakingRoom(Refusal refusal, std::size_t size, std::size_t align,
+                                    const Origin& origin);
+  Result<void> Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin);
+  Result<void> MoveUnwatched(void* p, std::size_t old_size, std::size_t size, std::size_t align,
+                             Origin origin);
   [[nodiscard]] bool MayHoldBlockAt(const void* p) const noexcept;
   [[nodiscard]] std::size_t CheckedSize(const void* p, Site site);
-  [[nodiscard]] void* Relocate(void* p, std::size_t size, std::size_t align, const Origin& origin);
-  [[nodiscard]] void* Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin);
-  [[nodiscard]] void* MoveUnseen(void* p, std::size_t old_size, std::size_t size, std::size_t align,
-                                 Origin origin);
   void PrepareToClear(Ending ending);
   void Clear();
   void FreeName() noexcept;
@@ -146,7 +167,10 @@ class AllocatorBase : Immovable {
 /// Trims every allocator that any thread may use.
 void TrimShared(Tidy tidy);
 
-/// Reports what `p` is, given that it is no live block of `allocator`, which may be null.
+/// `budget`, `committed` and `peak` over all accounts.
+[[nodiscard]] Stats TotalPageStats() noexcept;
+
+/// Reports what the pages tell of `p`, given that it is no live block of `allocator`, which may be null.
 void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site);
 
 /// One thread's stay inside a one-thread allocator. Under `Locked` it is a lock, which the same thread may
@@ -163,10 +187,11 @@ class [[nodiscard]] AllocatorLock : Immovable {
   AllocatorLock(AllocatorBase& allocator, Alone /*tag*/);
   STRATA_DETAIL_INLINE ~AllocatorLock() {
     if (taken_ != nullptr) taken_->user.store(0, std::memory_order_release);
-    if constexpr (kDebug) hooks::LeaveEngine();
+    if constexpr (kDebug) LeaveEngine();
   }
 
  private:
+  static void LeaveEngine() noexcept;
   void Take(AllocatorBase& allocator, Site site);
   void Wait(AllocatorBase& allocator, Site site);
   AllocatorBase* taken_ = nullptr;

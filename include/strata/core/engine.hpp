@@ -3,8 +3,9 @@
 
 #include <cstddef>
 
-#include "strata/core/function_ref.hpp"
-#include "strata/core/thread.hpp"
+#include "strata/base/function_ref.hpp"
+#include "strata/pages/refusal.hpp"
+#include "strata/threads/thread_state.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -17,11 +18,8 @@ struct Traits {
   bool bump = false;         ///< `Free` does nothing, and nothing leaks.
   bool one_frame = false;    ///< Its blocks die at the next `EndFrame`.
   bool level = false;
-  bool handles = false;    ///< Its blocks may be known only by their handles.
-  bool is_malloc = false;  ///< The heap of the malloc replacement.
-  /// A `SnapshotHeap`: its range is fixed, only its own requests change its layout, and blocks too large for
-  /// a bucket come zeroed.
-  bool rolls_back = false;
+  bool handles = false;     ///< Its blocks may be known only by their handles.
+  bool fixed_size = false;  ///< It takes all its pages when it is made, and no later budget applies.
   bool resident = false;
 
   [[nodiscard]] constexpr bool IsPassingLevel() const noexcept { return level && !resident; }
@@ -34,15 +32,15 @@ struct Usage {
 
 enum class Tidy {
   kIdle,  ///< Every page that holds no block.
-  kRoom,  ///< Whatever makes room for a request that has just failed.
+  kRoom,  ///< Whatever makes room for a request that was refused pages.
+  kFull,  ///< The same for one that the engine's own memory had no room for.
 };
 
 /// An engine places blocks and nothing else. Argument checks, locking, errors, retries and debugging are
 /// layers in `AllocatorBase`. So sizes here are 1 to about `kMaxSize`, and alignments are powers of two.
 class Engine : Immovable {
  public:
-  /// Null when there is no room.
-  [[nodiscard]] virtual void* Alloc(std::size_t size, std::size_t align) noexcept = 0;
+  virtual Result<void> Alloc(std::size_t size, std::size_t align) noexcept = 0;
   /// `p` lies in this engine's memory. False, with nothing done, if it is plainly not a live block.
   [[nodiscard]] virtual bool Free(void* p) noexcept = 0;
   /// Forgets every block and gives back every page.
@@ -54,8 +52,8 @@ class Engine : Immovable {
   /// The largest size and alignment that it can ever serve, as a user would ask for them.
   [[nodiscard]] virtual std::size_t MaxSize() const noexcept;
   [[nodiscard]] virtual std::size_t MaxAlign() const noexcept;
-  /// The most blocks that it may hold.
-  [[nodiscard]] virtual std::size_t MaxBlocks() const noexcept;
+  /// Whether a new block of this size holds only zeros.
+  [[nodiscard]] virtual bool ComesZeroed(std::size_t size) const noexcept;
   /// General engines: the usable bytes of a block, or 0 if it is plainly not a live one.
   [[nodiscard]] virtual std::size_t SizeOf(const void* p) noexcept;
   /// General engines: makes a live block hold `size` bytes where it is, if that is possible and thrifty.
@@ -72,6 +70,8 @@ class Engine : Immovable {
   [[nodiscard]] virtual bool TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept;
   /// True for a block that must be freed through its handle.
   [[nodiscard]] virtual bool HasHandle(const void* p) noexcept;
+  /// False if trimming would change a layout that must depend on the requests alone.
+  [[nodiscard]] virtual bool AllowsTrim(Tidy tidy) const noexcept;
   virtual void Trim(Tidy tidy) noexcept;
   /// Runs the destructors that `NewScoped` promised.
   virtual void Finalize() noexcept;

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "strata/core/platform.hpp"
+#include "strata/base/compiler.hpp"
 
 STRATA_DETAIL_BEGIN
 

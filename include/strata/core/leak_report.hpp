@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "strata/core/platform.hpp"
+#include "strata/base/compiler.hpp"
 
 STRATA_DETAIL_BEGIN
 
@@ -22,19 +22,12 @@ struct LeakSite {
   std::vector<std::string> callers{};  ///< Where the site is a wrapper, some of the lines that called it.
 };
 
-namespace detail {
-
-/// What the blocks of a report have in common, which decides its wording.
-enum class ReportSubject { kLeaks, kDifferences };
-
-}  // namespace detail
-
 struct LeakReport {
   bool tracked = false;  ///< False in the fast variant, which cannot tell whether anything leaked.
   std::size_t blocks = 0;
   std::size_t bytes = 0;
   std::vector<LeakSite> sites;  ///< Largest first. `Shutdown` puts those with lost blocks before the others.
-  detail::ReportSubject subject = detail::ReportSubject::kLeaks;  ///< For the library.
+  bool differences = false;  ///< From `Compare`: the blocks differ between two snapshots, and are no leaks.
 
   /// A summary, then a `file:line: ...` line for each site.
   [[nodiscard]] std::string ToString() const;

@@ -20,5 +20,8 @@ void PrintLines(const char* lines) noexcept;
 /// Adds the newline, and cuts a line that is longer than an error's text.
 void PrintLine(const char* format, ...) noexcept STRATA_DETAIL_PRINTF(1, 2);
 
+/// Has the default handler offer its lines to `take` first, which returns false if it cannot pass them on.
+void DivertMessages(bool (*take)(const char* lines) noexcept) noexcept;
+
 }  // namespace detail
 STRATA_DETAIL_END

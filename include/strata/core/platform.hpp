@@ -1,86 +1,11 @@
-// The variant's namespace and the few compiler spellings that differ.
+// Which variant a program is built with.
 #pragma once
 
-#include <cstdint>  // Also says which C library this is.
-
-// Each variant has a namespace of its own, so that mixed object files do not link.
-#if defined(STRATA_DEBUG) && STRATA_DEBUG
-#define STRATA_DETAIL_VARIANT debug_variant
-#define STRATA_DETAIL_DEBUG 1
-#else
-#define STRATA_DETAIL_VARIANT fast_variant
-#define STRATA_DETAIL_DEBUG 0
-#endif
-
-// Two DLLs have no symbol that clashes, but Microsoft's linker can compare a record in each object file.
-#if defined(_MSC_VER) && STRATA_DETAIL_DEBUG
-#pragma detect_mismatch("strata_variant", "debug")
-#elif defined(_MSC_VER)
-#pragma detect_mismatch("strata_variant", "fast")
-#endif
-
-#define STRATA_DETAIL_BEGIN \
-  namespace strata {        \
-  inline namespace STRATA_DETAIL_VARIANT {
-#define STRATA_DETAIL_END \
-  }                       \
-  }
-
-#if defined(__GNUC__)
-#define STRATA_DETAIL_INLINE __attribute__((always_inline)) inline
-#define STRATA_DETAIL_NOINLINE __attribute__((noinline))
-#if defined(__wasm__)
-// Emscripten would parse a JavaScript stack trace for each call, and abort without a linker option.
-#define STRATA_DETAIL_CALLER() nullptr
-#else
-#define STRATA_DETAIL_CALLER() __builtin_return_address(0)
-#endif
-#else
-#include <intrin.h>
-#define STRATA_DETAIL_INLINE __forceinline
-#define STRATA_DETAIL_NOINLINE __declspec(noinline)
-#define STRATA_DETAIL_CALLER() _ReturnAddress()
-#endif
-
-// A function that takes its caller's address for a site is kept out of line in the debug variant, and is
-// inlined in the fast one. It cannot count on inlining for that address: MSVC's /Ob0 inlines nothing.
-#if STRATA_DETAIL_DEBUG
-#define STRATA_DETAIL_KNOWS_CALLER STRATA_DETAIL_NOINLINE
-#define STRATA_DETAIL_DEBUG_CALLER() STRATA_DETAIL_CALLER()
-#else
-#define STRATA_DETAIL_KNOWS_CALLER STRATA_DETAIL_INLINE
-#define STRATA_DETAIL_DEBUG_CALLER() nullptr
-#endif
-
-#if defined(__MINGW32__) && !defined(__clang__)
-#define STRATA_DETAIL_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
-#elif defined(__GNUC__) || defined(__clang__)
-#define STRATA_DETAIL_PRINTF(text, first) __attribute__((format(printf, text, first)))
-#else
-#define STRATA_DETAIL_PRINTF(text, first)
-#endif
-
-// Marks the variables that inline code reads. A DLL exports its functions without a mark.
-#if defined(_WIN32) && defined(STRATA_SHARED) && defined(STRATA_DETAIL_BUILDING)
-#define STRATA_DETAIL_DATA __declspec(dllexport)
-#elif defined(_WIN32) && defined(STRATA_SHARED)
-#define STRATA_DETAIL_DATA __declspec(dllimport)
-#elif defined(_WIN32)
-#define STRATA_DETAIL_DATA
-#else
-#define STRATA_DETAIL_DATA __attribute__((visibility("default")))
-#endif
-
-// Only glibc keeps room for this model in a library that `dlopen` loads. Android and musl refuse one.
-#if defined(__GLIBC__) && !defined(STRATA_DYNAMIC_TLS)
-#define STRATA_DETAIL_TLS_MODEL __attribute__((tls_model("initial-exec")))
-#else
-#define STRATA_DETAIL_TLS_MODEL
-#endif
+#include "strata/base/compiler.hpp"
 
 STRATA_DETAIL_BEGIN
 
 /// True in `strata::debug`, false in `strata::strata`.
-inline constexpr bool kDebug = STRATA_DETAIL_DEBUG != 0;
+using detail::kDebug;
 
 STRATA_DETAIL_END

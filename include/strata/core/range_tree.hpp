@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "strata/core/function_ref.hpp"
+#include "strata/base/function_ref.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

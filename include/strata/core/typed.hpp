@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "strata/core/hooks.hpp"
+#include "strata/core/red_zones.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -19,28 +19,12 @@ template <class S>
 concept Source = requires(S source, std::size_t n, void* p, Origin origin, Site site) {
   { source.Take(n, n, origin) } -> std::same_as<void*>;
   source.Give(p, site);
+  { source.MayDelete(p, true, site) } -> std::same_as<bool>;
   { source.Checker() } -> std::same_as<AllocatorBase*>;
 };
 
 template <class T>
 concept Storable = std::is_object_v<T> && !std::is_array_v<T>;
-
-/// Runs `undo` unless it is cancelled. It stands in for try and catch, which users may have turned off.
-template <std::invocable F>
-class [[nodiscard]] Undo {
- public:
-  explicit Undo(F undo) noexcept : undo_(undo) {}
-  Undo(const Undo&) = delete;
-  Undo& operator=(const Undo&) = delete;
-  ~Undo() {
-    if (armed_) undo_();
-  }
-  void Cancel() noexcept { armed_ = false; }
-
- private:
-  F undo_;
-  bool armed_ = true;
-};
 
 template <Storable T>
 [[nodiscard]] STRATA_DETAIL_INLINE void* Untyped(T* p) noexcept {
@@ -122,7 +106,7 @@ STRATA_DETAIL_INLINE void DeleteIn(S source, T* object, Site site) {
   if (object == nullptr) return;
   void* memory = Untyped(object);
   if constexpr (kDebug) {
-    if (!hooks::MayDelete(source.Checker(), memory, std::is_polymorphic_v<T>, site)) return;
+    if (!source.MayDelete(memory, std::is_polymorphic_v<T>, site)) return;
   }
   if constexpr (std::is_polymorphic_v<T> && !std::is_final_v<T>)
     memory = WholeObject(source.Checker(), object);
@@ -134,7 +118,7 @@ template <Storable T, Source S>
 void DeleteArrayIn(S source, std::span<T> array, Site site) {
   if (array.data() == nullptr) return;
   if constexpr (kDebug) {
-    if (!hooks::MayDelete(source.Checker(), Untyped(array.data()), false, site)) return;
+    if (!source.MayDelete(Untyped(array.data()), false, site)) return;
   }
   DestroyBackwards(array.data(), array.size());
   source.Give(Untyped(array.data()), site);

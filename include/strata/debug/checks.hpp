@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "strata/core/platform.hpp"
+#include "strata/base/compiler.hpp"
 
 STRATA_DETAIL_BEGIN
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "strata/core/thread.hpp"
+#include "strata/threads/thread_state.hpp"
 
 STRATA_DETAIL_BEGIN
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "strata/core/platform.hpp"
+#include "strata/base/compiler.hpp"
 
 STRATA_DETAIL_BEGIN
 

@@ -5,9 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strata/core/list.hpp"
-#include "strata/core/sizes.hpp"
-#include "strata/core/sync.hpp"
+#include "strata/base/list.hpp"
+#include "strata/base/overlay.hpp"
+#include "strata/base/sizes.hpp"
+#include "strata/threads/mutex.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -21,6 +22,8 @@ inline constexpr std::size_t kPageSize = std::size_t{1} << kPageShift;
 [[nodiscard]] constexpr std::size_t PagesFor(std::size_t bytes) noexcept {
   return (bytes + (kPageSize - 1)) >> kPageShift;
 }
+
+[[nodiscard]] constexpr std::size_t PageBytes(std::size_t pages) noexcept { return pages << kPageShift; }
 
 /// Pages are handed out in runs. The kinds from `kBucket` on belong to an allocator.
 enum class PageKind : std::uint8_t {

@@ -14,14 +14,6 @@
 #include "strata/pages/huge_pages.hpp"
 
 STRATA_DETAIL_BEGIN
-namespace detail {
-inline constexpr std::size_t kCompactionPerFrame = std::size_t{256} * 1024;
-
-struct BudgetPlace {
-  std::string name;
-  std::string place;  ///< "file:line"
-};
-}  // namespace detail
 
 struct NamedSize {
   std::string name;
@@ -36,14 +28,12 @@ struct Config {
   /// What each module needs of `Resident()`. The sum is committed at once.
   std::vector<NamedSize> resident_needs{};
   /// How much `EndFrame` moves in `Arena()`.
-  std::size_t compact_bytes_per_frame = detail::kCompactionPerFrame;
+  std::size_t compact_bytes_per_frame = detail::tune::kCompactionPerFrame;
   /// If given, the whole library lives in it until exit, and asks the OS for no more. An error once a page
   /// has been taken; `STRATA_STATIC_MEMORY` is there before `main`.
   std::span<std::byte> memory{};
   /// It applies to memory that is taken from now on.
   HugePages huge_pages = HugePages::kAuto;
-  /// `LoadBudgets` notes here where it read each budget, for the warning about a misspelt name.
-  std::vector<detail::BudgetPlace> budget_places{};
 
   /// Reads a budget file, at a UTF-8 path, into `total_budget` and `budgets`; what the file does not mention
   /// stays. A failure changes nothing, and a fault in the text is named as "file:line: ...".

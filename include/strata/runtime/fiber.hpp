@@ -1,7 +1,7 @@
 // Scopes and levels that follow a fiber from thread to thread.
 #pragma once
 
-#include "strata/core/thread.hpp"
+#include "strata/threads/thread_state.hpp"
 
 STRATA_DETAIL_BEGIN
 

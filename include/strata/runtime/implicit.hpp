@@ -40,6 +40,10 @@ struct ImplicitSource {
       FreeMiss(p, site);
     }
   }
+  [[nodiscard]] static bool MayDelete(const void* p, bool maybe_base, Site site) {
+    if constexpr (kDebug) return tracking::MayDelete(nullptr, p, maybe_base, site);
+    return true;
+  }
   [[nodiscard]] static AllocatorBase* Checker() noexcept { return nullptr; }
 };
 

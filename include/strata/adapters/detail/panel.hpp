@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "strata/core/function_ref.hpp"
+#include "strata/base/function_ref.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strata/allocators/detail/chunked_heap.hpp"
-#include "strata/allocators/detail/segregated_index.hpp"
 #include "strata/allocators/detail/slot_table.hpp"
+#include "strata/heap/chunked_heap.hpp"
+#include "strata/heap/segregated_index.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -54,7 +54,7 @@ class ArenaEngine final : public Engine {
   }
 
   /// A block from here has no handle, and never moves, until `Bind`.
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] bool HasHandle(const void* p) noexcept override;
   [[nodiscard]] void* BlockAround(void* p) noexcept override;
@@ -78,7 +78,10 @@ class ArenaEngine final : public Engine {
   [[nodiscard]] static constexpr std::size_t WithHeader(std::size_t size, std::size_t align) noexcept {
     return Sum(size, Max(align, sizeof(Header)));
   }
-  [[nodiscard]] static Header& HeaderOf(Block* block) noexcept { return *reinterpret_cast<Header*>(block); }
+  [[nodiscard]] static Header HeaderOf(const void* at) noexcept {
+    return *static_cast<const Overlay<Header>*>(at);
+  }
+  static void SetHeader(void* at, Header header) noexcept { *static_cast<Overlay<Header>*>(at) = header; }
   [[nodiscard]] static std::uintptr_t PayloadIn(const Block* block, std::size_t align) noexcept {
     return AlignUp(Address(block) + sizeof(Header), align);
   }
@@ -97,7 +100,7 @@ class ArenaEngine final : public Engine {
     return {slot->object, slot->size, slot->generation, slot->pins};
   }
   [[nodiscard]] Slot TouchLocked(HandleId id, int pins);
-  [[nodiscard]] bool MakeSlot() noexcept;
+  [[nodiscard]] std::optional<Refusal> MakeSlot() noexcept;
   [[nodiscard]] std::size_t MaxAlign() const noexcept override { return kLargestAlign; }
 
   // Compaction.

@@ -44,8 +44,8 @@ class BumpCore : Immovable {
   }
   void DisableFastPaths() noexcept;
 
-  /// For `unprepared`, see `TakeChunk`.
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align, std::size_t* unprepared = nullptr) noexcept;
+  /// For `may_call`, see `TakeChunk`.
+  Result<void> Alloc(std::size_t size, std::size_t align, bool may_call = true) noexcept;
   /// Takes what is left of the current chunk, up to `most` bytes, as `window`.
   void Lend(Window& window, std::size_t most) noexcept;
   /// Takes back what is left of `window` if nothing was allocated after it.
@@ -81,7 +81,7 @@ class BumpCore : Immovable {
   template <std::predicate<std::uintptr_t, std::uintptr_t> F>
   bool AnyRangeAbove(std::size_t position, F test) const noexcept;
   void Spend() noexcept;
-  [[nodiscard]] bool Grow(std::size_t size, std::size_t align, std::size_t* unprepared) noexcept;
+  Result<Page> Grow(std::size_t size, std::size_t align, bool may_call) noexcept;
   void RetireSpent() noexcept;
   void Enter(Page* chunk, std::uintptr_t top, std::size_t position) noexcept;
   void SetEnd(std::uintptr_t end) noexcept;

@@ -49,7 +49,7 @@ class FixedEngine final : public Engine {
 
   void DisableFastPaths() noexcept { list_ = 1; }
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
@@ -58,7 +58,6 @@ class FixedEngine final : public Engine {
   void Trim(Tidy tidy) noexcept override;
   [[nodiscard]] std::size_t MaxSize() const noexcept override;
   [[nodiscard]] std::size_t MaxAlign() const noexcept override;
-  [[nodiscard]] std::size_t MaxBlocks() const noexcept override;
 
  private:
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(FreeNode*& list) noexcept {
@@ -75,7 +74,7 @@ class FixedEngine final : public Engine {
     live_.Subtract(1);
   }
 
-  [[nodiscard]] bool Grow() noexcept;
+  Result<Page> Grow() noexcept;
   void Restart() noexcept;
   [[nodiscard]] std::uintptr_t FirstBlockBefore(const void* p) const noexcept;
   [[nodiscard]] bool IsBlock(const void* p) const noexcept;

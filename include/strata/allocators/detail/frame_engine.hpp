@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "strata/allocators/detail/bump_core.hpp"
-#include "strata/allocators/detail/cache_list.hpp"
 #include "strata/allocators/detail/scoped_api.hpp"
+#include "strata/core/cache_list.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -44,7 +44,7 @@ class FrameEngine final : public Engine {
     return Sum(packed, packed / 8);
   }
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
@@ -66,8 +66,7 @@ class FrameEngine final : public Engine {
   };
 
   void Finalize(Generation& generation) noexcept;
-  [[nodiscard]] void* AllocLocked(Lane* lane, std::size_t size, std::size_t align,
-                                  std::size_t* unprepared) noexcept;
+  Result<void> AllocLocked(Lane* lane, std::size_t size, std::size_t align, bool may_call) noexcept;
   void CloseWindows() noexcept;
   void Clear(Generation& generation) noexcept;
 

@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <optional>
 #include "strata/core/allocator_base.hpp"
 #include "strata/pages/page.hpp"
+#include "strata/pages/refusal.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -89,7 +91,7 @@ class SlotTable : Immovable {
   [[nodiscard]] bool Register(ArenaEngine& arena) noexcept;
   [[nodiscard]] bool IsRegistered() const noexcept { return number_ != kNone; }
   [[nodiscard]] bool IsFull() const noexcept { return free_ == kNone && size_ == capacity_; }
-  [[nodiscard]] bool AddPage(Account& account) noexcept;
+  [[nodiscard]] std::optional<Refusal> AddPage(Account& account) noexcept;
   /// `kBufferStep` more slots have room just below `end`.
   void AddFromBuffer(std::uintptr_t end) noexcept;
 

@@ -1,10 +1,10 @@
 // The engine of `VariableHeap` and `FreeListAllocator`, which differ in how they find a free block.
 #pragma once
 
-#include "strata/allocators/detail/chunked_heap.hpp"
-#include "strata/allocators/detail/segregated_index.hpp"
-#include "strata/allocators/detail/tree_index.hpp"
-#include "strata/core/allocator_api.hpp"
+#include "strata/allocators/detail/assembled.hpp"
+#include "strata/heap/chunked_heap.hpp"
+#include "strata/heap/segregated_index.hpp"
+#include "strata/heap/tree_index.hpp"
 
 STRATA_DETAIL_BEGIN
 namespace detail {
@@ -23,7 +23,7 @@ class VariableEngine final : public Engine {
   [[nodiscard]] bool FreeFast(void* p) noexcept;
   void DisableFastPaths() noexcept { fast_ = false; }
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align) noexcept override;
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;

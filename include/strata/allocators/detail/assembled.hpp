@@ -1,0 +1,82 @@
+// How each public allocator class is put together.
+#pragma once
+
+#include "strata/core/allocator_api.hpp"
+#include "strata/threads/thread_state.hpp"
+#include "strata/tracking/tracked_allocator.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// Joins an engine and a set of members into an allocator.
+template <std::derived_from<Engine> E, template <class> class Api>
+class Assembled : public Api<Assembled<E, Api>> {
+ public:
+  Assembled(const Assembled&) = delete;
+  Assembled& operator=(const Assembled&) = delete;
+
+ protected:
+  /// How an allocator differs from its engine's default: only `Level` and its stack do.
+  struct Role {
+    Traits traits = E::kTraits;
+    AllocatorBase* level = nullptr;
+  };
+
+  template <class... Args>
+  Assembled(const Options& options, Role role, Args... args)
+      : base_(options, role.traits, role.level), engine_(base_, args...) {
+    base_.Open(engine_, options.reserve);
+  }
+  ~Assembled() { base_.Close(Ending::kDestroyed); }
+
+  [[nodiscard]] AllocatorBase& Base() const noexcept { return base_; }
+
+  mutable TrackedAllocator base_;
+  mutable E engine_;
+
+ private:
+  friend Access;
+  friend PointerApi<Assembled>;
+
+  /// A heap asks `IsWatched` itself, since the implicit calls come straight to its caches.
+  static constexpr bool kIsHeap = E::kTraits.thread_safe && E::kTraits.general;
+
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+    if (!kIsHeap && IsWatched()) [[unlikely]] {
+      return nullptr;
+    }
+    return engine_.AllocFast(size, align);
+  }
+  template <SlowPath kSlow>
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(std::size_t size, std::size_t align, Origin origin) {
+    if constexpr (kDebug || kIsHeap) {
+      return (base_.*kSlow)(size, align, origin);
+    } else {
+      return AllocPerhapsWatched<kSlow>(size, align, origin);
+    }
+  }
+  /// Under a watcher, a block that is no sample still takes the engine's fast path.
+  template <SlowPath kSlow>
+  [[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocPerhapsWatched(std::size_t size, std::size_t align,
+                                                                 Origin origin) {
+    if (IsWatched()) {
+      Sampler& sampler = ThisThread()->sampler;
+      const std::size_t left = sampler.bytes_left.Get();
+      if (void* p = left > Max(size, 1) ? engine_.AllocFast(size, align) : nullptr) {
+        sampler.Pass(left, size);
+        return p;
+      }
+    }
+    if (origin.caller == nullptr) origin.caller = STRATA_DETAIL_CALLER();
+    return (base_.*kSlow)(size, align, origin);
+  }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+    if (!E::kTraits.bump && !kIsHeap && IsWatched()) [[unlikely]] {
+      return false;
+    }
+    return engine_.FreeFast(p);
+  }
+};
+
+}  // namespace detail
+STRATA_DETAIL_END

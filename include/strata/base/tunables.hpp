@@ -1,0 +1,116 @@
+// The numbers that trade time against memory, each with its reason.
+#pragma once
+
+#include "strata/base/sizes.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail::tune {
+
+// Waiting. An attempt is one call of `Backoff`.
+
+/// About a microsecond, which is as long as a running thread usually holds a lock.
+inline constexpr unsigned kBriefSpins = 24;
+/// By then the other thread has probably lost its core, so the waiter offers its own.
+inline constexpr unsigned kYieldFrom = 96;
+/// A yield does not reach a thread of lower priority, and a sleep does.
+inline constexpr unsigned kSleepFrom = 128;
+/// The shortest sleep that Linux grants by default.
+inline constexpr std::uint32_t kSleepMicroseconds = 50;
+/// `Trim` skips a `Locked` allocator after 50 ms, since its holder may be waiting for the trimming thread.
+inline constexpr unsigned kTrimWaitsForLocked = kSleepFrom + 50'000 / kSleepMicroseconds;
+/// A long job under the page lock pauses for two sleeps at most, which lets a sleeping waiter wake.
+inline constexpr unsigned kLongJobWaits = kSleepFrom + 2;
+/// A long job handles this many runs, which takes some microseconds, before other threads get the page lock.
+inline constexpr std::size_t kRunsPerHold = 256;
+/// A request tries again whenever other threads have taken the room that it made. This bounds a livelock.
+inline constexpr unsigned kMostRetries = 256;
+
+// Housekeeping. Costs are in units of about the work of handling one page, and times in milliseconds.
+
+/// One call's housekeeping: 2 MiB of pages, or a dozen system calls, so a small part of a frame.
+inline constexpr std::size_t kAllowance = 128;
+inline constexpr std::size_t kCostOfSystemCall = 8;
+inline constexpr std::size_t kCostOfFence = 4 * kCostOfSystemCall;
+inline constexpr std::size_t kCostOfVisit = 2;
+inline constexpr std::size_t kCostOfFree = 2;
+inline constexpr std::size_t kCostOfHole = 8;
+/// Without frames, one slow path in this many keeps house, so reading the clock costs little.
+inline constexpr std::size_t kMissesPerHousekeeping = 128;
+/// A frame counts as this long at least, so a simulation that runs flat out behaves as the game would.
+inline constexpr std::uint32_t kFrame = 16;
+/// Memory that has not been needed for this long is cold. It outlasts a spike that comes every two seconds.
+inline constexpr std::uint32_t kColdAfter = 200 * kFrame;
+/// A thread that used a heap only once, as a loader does, gives its pages up this soon.
+inline constexpr std::uint32_t kParkNewCacheAfter = 16 * kFrame;
+/// In a game of hundreds of frames a second, a frame counts for as little as a quarter.
+inline constexpr unsigned kMostFrameHalvings = 2;
+/// An OS that refuses to take pages back is asked after twice as long each time, up to 14 minutes.
+inline constexpr unsigned kMostRefusals = 8;
+
+// Pages.
+
+/// Pages that become idle this soon after their neighbours share their wait, and go back in the same call.
+inline constexpr std::uint32_t kSameWait = 32 * kFrame;
+/// Growth by this much gets huge pages. The last of them may stay almost empty, and against this it is small.
+inline constexpr std::size_t kBulkGrowth = 32 * kMiB;
+/// A level gets them sooner, since it is nearly always loading.
+inline constexpr std::size_t kLevelGrowth = 4 * kMiB;
+/// One page in this many milliseconds, or 4 MiB a second, is too slow to count as such growth.
+inline constexpr std::uint32_t kSlowGrowth = 4;
+/// Idle pages that go back after a new peak, so that a program that repeats itself soon stops paying.
+inline constexpr std::size_t kMostAfterPeak = 16 * kMiB;
+/// A region is committed in steps of this size, so that its growth takes few system calls.
+inline constexpr std::size_t kCommitStep = 4 * kMiB;
+/// Below this, copying a block costs no more than the system calls and faults of moving its pages.
+inline constexpr std::size_t kLeastMoved = 4 * kMiB;
+/// From this size on, it pays to find the pages of a new block that the OS has zeroed, and to skip them.
+inline constexpr std::size_t kLeastZeroedByPages = 32 * kKiB;
+
+// Heaps.
+
+/// A bucket is cut into blocks one OS page at a time. All at once would slow the slowest calls severalfold.
+inline constexpr std::size_t kCarveBytes = 4 * kKiB;
+/// A full bucket is used again once a quarter of its blocks, or this many, have been freed.
+inline constexpr std::int32_t kMostTightFrees = 64;
+/// From this many on, nearly full buckets are used too. Otherwise random frees leave an eighth of each idle.
+inline constexpr std::uint32_t kManyTight = 16;
+/// A smaller buffer has buckets of 4 KiB, since one page for each size class would fill much of it.
+inline constexpr std::size_t kLeastBufferWithFullPages = 4 * kMiB;
+/// A smaller buffer has no buckets, which would waste more than headers do.
+inline constexpr std::size_t kLeastBufferWithBuckets = 256 * kKiB;
+/// From this size on a block is a run of pages, since rounding up to pages wastes only about 3%.
+inline constexpr std::size_t kLeastHuge = 256 * kKiB;
+/// A variable heap grows by an eighth of itself, within these bounds, so that its slack stays small.
+inline constexpr std::size_t kLeastChunk = 64 * kKiB;
+inline constexpr std::size_t kMostChunkGrowth = kMiB;
+/// A chunk goes back only when it is empty, or on `Trim`, so it is not lengthened without end.
+inline constexpr std::size_t kLongestChunk = 2 * kMiB;
+/// One empty chunk up to this size stays, so that one block coming and going takes no pages.
+inline constexpr std::size_t kLongestKeptEmpty = 256 * kKiB;
+/// A miss looks for blocks in this many resting caches, so that its work does not grow with the threads.
+inline constexpr std::size_t kRestingPerMiss = 4;
+/// A thread that has freed this many blocks of resting caches is better off with a chunk of its own.
+inline constexpr unsigned kMostBorrowed = 16;
+/// What a cache's owner, and any other thread, spends on its inbox in one call. Both drain it faster than it
+/// fills.
+inline constexpr std::size_t kInboxPerMiss = 64;
+inline constexpr std::size_t kInboxPerVisit = 32;
+
+// Stacks, frames and arenas.
+
+/// A stack grows by half of itself, within these bounds, so that it takes the page lock seldom.
+inline constexpr std::size_t kLeastStackGrowth = 64 * kKiB;
+inline constexpr std::size_t kMostStackGrowth = 4 * kMiB;
+/// What a thread takes of a frame at once. More would strand memory, and less would take the lock often.
+inline constexpr std::size_t kLargestWindow = 32 * kKiB;
+/// What `EndFrame` moves by default, which takes some tens of microseconds.
+inline constexpr std::size_t kCompactionPerFrame = 256 * kKiB;
+/// A step of compaction may look at this many objects, so that it gets past a long run of pinned ones.
+inline constexpr std::size_t kLeastCompactionVisits = 16384;
+/// Releasing a chunk's pages costs about as much as looking at this many objects.
+inline constexpr std::size_t kVisitsPerChunk = 16;
+/// How far ahead compaction prefetches, which covers the latency of memory.
+inline constexpr std::size_t kCompactionPrefetch = 4 * kKiB;
+
+}  // namespace detail::tune
+STRATA_DETAIL_END

@@ -1,0 +1,144 @@
+// A bucket: a page of equal blocks, which its owner and other threads free into at the same time.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "strata/pages/page.hpp"
+
+STRATA_DETAIL_BEGIN
+
+/// Three fields of a `Page` count a bucket's blocks:
+///
+///   used       Blocks that are not on the owner's list, `free`. Only the owner writes it.
+///   threshold  With fewer live blocks, the bucket must change lists. Written under the cache's lock.
+///   remote     One word: the head of the list of other threads' frees, and the floor, which is `threshold`
+///              plus the length of that list. Others change it only by compare-and-swap.
+///
+/// So `used - floor + threshold` blocks are live, and for the owner and for others alike, one comparison of
+/// `used` with the floor says whether a free may pass without the lock. Every free is published with release
+/// as its last access to the page, and `Live` reads with acquire. Outside the current bucket both counts move
+/// only one way, so a stale reading is too high, and whoever reads 0 under the lock may release the page.
+/// Two frees that race may both pass the threshold; the next free, or `Trim`, then notices.
+namespace detail::bucket {
+
+// The parts of the word. The floor is never negative, so adding to it leaves the rest alone.
+inline constexpr std::int32_t kFloor = 0xFFFF;
+inline constexpr std::int32_t kHasHead = 1 << 16;
+/// A block of this bucket waits in its cache's inbox, and whoever frees that one will look at the threshold.
+inline constexpr std::int32_t kPosted = 2 << 16;
+inline constexpr int kHeadShift = 16;
+inline constexpr std::int32_t kHeadOffset = kPageSize - 16;
+
+[[nodiscard]] constexpr std::int16_t FloorOf(std::int32_t word) noexcept {
+  return static_cast<std::int16_t>(word & kFloor);
+}
+
+/// `inside` is any address in the bucket.
+[[nodiscard]] inline FreeNode* HeadOf(std::int32_t word, std::uintptr_t inside) noexcept {
+  const auto offset = static_cast<std::uintptr_t>((word >> kHeadShift) & kHeadOffset);
+  return (word & kHasHead) != 0 ? Pointer<FreeNode>(AlignDown(inside, kPageSize) + offset) : nullptr;
+}
+
+/// Any thread. Exact while no other is at work.
+[[nodiscard]] inline std::int32_t Live(const Page& page) noexcept {
+  const std::int32_t floor = FloorOf(page.remote.load(std::memory_order_acquire));
+  return page.used.load(std::memory_order_acquire) - floor + page.threshold.Get();
+}
+
+STRATA_DETAIL_INLINE void AddUsed(Page* page, std::int32_t blocks) noexcept {
+  page->used.store(static_cast<std::int16_t>(page->used.load(std::memory_order_relaxed) + blocks),
+                   std::memory_order_relaxed);
+}
+
+/// The owner, on a current bucket. Null if its own list is empty.
+[[nodiscard]] STRATA_DETAIL_INLINE void* Pop(Page* page) noexcept {
+  FreeNode* node = page->free;
+  if (node != nullptr) [[likely]] {
+    page->free = node->next;
+    AddUsed(page, 1);
+  }
+  return node;
+}
+
+/// The owner, which has read `used`.
+STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noexcept {
+  static_cast<FreeNode*>(p)->next = page->free;
+  page->free = static_cast<FreeNode*>(p);
+  page->used.store(--used, std::memory_order_release);
+}
+
+/// The owner. Frees a block unless its page is no bucket or has to change lists.
+[[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p) noexcept {
+  const std::int16_t used = page->used.load(std::memory_order_relaxed);
+  if (used <= FloorOf(page->remote.load(std::memory_order_relaxed))) [[unlikely]] {
+    return false;
+  }
+  PushAnyway(page, p, used);
+  return true;
+}
+
+/// Puts `p` at the head of the remote list if the word is still `word`. The list is only ever taken whole, so
+/// a head that has come back is still the right successor.
+[[nodiscard]] STRATA_DETAIL_INLINE bool TryLink(Page* page, void* p, std::int32_t& word,
+                                                std::int32_t keep) noexcept {
+  static_cast<FreeNode*>(p)->next = HeadOf(word, Address(p));
+  const std::int32_t head = static_cast<std::int32_t>(Address(p) % kPageSize) & kHeadOffset;
+  const std::int32_t linked = ((word & (kFloor | keep)) + 1) | head << kHeadShift | kHasHead;
+  return page->remote.compare_exchange_weak(word, linked, std::memory_order_acq_rel,
+                                            std::memory_order_acquire);
+}
+
+/// Any thread, on a bucket of a shared cache. Frees a block unless the bucket has to change lists.
+[[nodiscard]] STRATA_DETAIL_INLINE bool PushRemote(Page* page, void* p) noexcept {
+  std::int32_t word = page->remote.load(std::memory_order_acquire);
+  do {
+    if (page->used.load(std::memory_order_relaxed) <= FloorOf(word) && (word & kPosted) == 0) return false;
+  } while (!TryLink(page, p, word, kPosted));
+  return true;
+}
+
+/// Frees `p` when the cache's lock cannot be had. False if the caller must post `p` to the inbox. One posted
+/// block is enough to have the bucket relisted, so later frees see `kPosted` and are pushed.
+[[nodiscard]] inline bool PushOrFlag(Page* page, void* p) noexcept {
+  while (!PushRemote(page, p)) {
+    if ((page->remote.fetch_or(kPosted, std::memory_order_acq_rel) & kPosted) == 0) return false;
+  }
+  return true;
+}
+
+/// Under the cache's lock. It pushes even past the threshold, so the caller must relist the bucket next. That
+/// also covers the frees that skipped the threshold because the bucket had `kPosted`.
+inline void PushRemoteAnyway(Page* page, void* p) noexcept {
+  for (std::int32_t word = page->remote.load(std::memory_order_relaxed); !TryLink(page, p, word, 0);) {
+  }
+}
+
+/// Under the cache's lock. It changes the word, so a sender that judged by the old threshold tries again.
+inline void SetThreshold(Page* page, std::int32_t threshold, bool shared) noexcept {
+  const std::int32_t change = threshold - page->threshold.Get();
+  page->threshold.Set(static_cast<std::int16_t>(threshold));
+  if (shared) {
+    page->remote.fetch_add(change, std::memory_order_acq_rel);
+  } else {
+    page->remote.store(page->remote.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+  }
+}
+
+/// The threshold of a bucket that its size class allocates from. It never gets there.
+inline constexpr std::int32_t kCurrent = 0;
+/// The threshold of a bucket that stays in its list until it is empty.
+inline constexpr std::int32_t kRoomy = 1;
+
+/// The owner, on a current bucket whose own list is empty: makes the remote list its own, in O(1).
+[[nodiscard]] inline bool TakeRemote(Page* page) noexcept {
+  if ((page->remote.load(std::memory_order_relaxed) & kHasHead) == 0) return false;
+  const std::int32_t word = page->remote.exchange(kCurrent, std::memory_order_acq_rel);
+  page->free = HeadOf(word, MemoryOf(page));
+  AddUsed(page, kCurrent - FloorOf(word));
+  return true;
+}
+
+}  // namespace detail::bucket
+STRATA_DETAIL_END

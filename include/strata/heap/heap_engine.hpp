@@ -1,0 +1,64 @@
+// The thread-safe general heap: a `BucketCore` for each thread, and whole pages for huge blocks.
+#pragma once
+
+#include <cstddef>
+
+#include "strata/core/cache_list.hpp"
+#include "strata/heap/heap_cache.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+class HeapEngine final : public Engine {
+ public:
+  static constexpr Traits kTraits{.kind = "Heap", .thread_safe = true, .general = true};
+
+  explicit HeapEngine(AllocatorBase& owner) noexcept;
+
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+    ThreadState* thread = ThisThread();
+    ThreadCache* cache = caches_.Cached(thread);
+    return cache != nullptr ? PopLocal(thread, cache, size, align) : nullptr;
+  }
+
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+    Page* page = nullptr;
+    return FindNearPage(p, page) && page->owner.Get() == &owner_ && PushLocal(page, p);
+  }
+
+  [[nodiscard]] ThreadCache* Cached(ThreadState* thread) const noexcept { return caches_.Cached(thread); }
+
+  /// Serves `taker`, which is `Busy`, from what exited and parked threads have left, or gives null.
+  [[nodiscard]] void* AllocFromResting(HeapCache& taker, std::size_t size, std::size_t align) noexcept;
+
+  Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
+  [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
+  [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
+  [[nodiscard]] void* Relocate(void* p, std::size_t size) noexcept override;
+  void VisitBlocks(BlockVisitor visit) noexcept override;
+  [[nodiscard]] void* BlockAround(void* p) noexcept override;
+  void Clear() noexcept override;
+  [[nodiscard]] Usage Count() noexcept override;
+  [[nodiscard]] bool Validate() noexcept override;
+  void Trim(Tidy tidy) noexcept override;
+  void Destroy() noexcept override;
+  void Orphaned(ThreadCache& cache) noexcept override;
+  void Detach() noexcept override;
+  void Freeze() noexcept override;
+  void Thaw() noexcept override;
+
+ private:
+  [[nodiscard]] ThreadCache* Bind() noexcept;
+  Result<void> AllocHugeBlock(std::size_t size, std::size_t align) noexcept;
+  /// The caller holds the lock, and `taker` is its own cache. A thorough search asks every cache and waits
+  /// for it.
+  [[nodiscard]] void* SearchResting(HeapCache& taker, std::size_t size, std::size_t align,
+                                    bool thorough) noexcept;
+
+  AllocatorBase& owner_;
+  CacheList caches_;
+};
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,30 @@
+// The pages that one allocator holds, and its budget.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strata/threads/mutex.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+class AllocatorBase;
+class RunPool;
+
+/// Written only by the page source, under its lock. All sizes are in bytes.
+struct Account : Immovable {
+  AllocatorBase* owner = nullptr;
+  Account* payer = this;        ///< Whose budget and reserve it draws on: a level's, for the level's stack.
+  Relaxed<std::size_t> budget;  ///< 0 is no cap.
+  Relaxed<std::size_t> committed;  ///< With `spare`, and with the accounts that it pays for.
+  Relaxed<std::size_t> peak;
+  Relaxed<std::size_t> charged;  ///< All that was ever added to `committed`. It wraps.
+  bool loads = false;            ///< It is a level's, whose growth counts as a load sooner.
+  std::size_t reserve = 0;
+  RunPool* spare = nullptr;  ///< Unused pages of the reserve. Empty while `committed` is above it.
+  std::uint32_t runs = 0;    ///< The id of its first run of pages, or 0.
+};
+
+}  // namespace detail
+STRATA_DETAIL_END

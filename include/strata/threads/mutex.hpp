@@ -1,0 +1,114 @@
+// The library's lock.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "strata/base/assert.hpp"
+#include "strata/base/atomics.hpp"
+#include "strata/base/scope_guard.hpp"
+#include "strata/base/tunables.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// Waits a little for something that is no lock, and longer with each `attempt`: it spins, then yields, then
+/// sleeps, so that a waiter of high priority cannot starve the thread that it waits for.
+void Backoff(unsigned attempt) noexcept;
+
+/// The order in which a thread may wait for locks. An `AllocatorLock` comes before them all.
+enum class LockRank : std::uint8_t {
+  kProfile,
+  kBuiltIn,
+  kAllocators,
+  kListeners,
+  kCacheList,
+  kCache,
+  kDebugTable,
+  kThreads,
+  kNamedBudgets,
+  kBookkeeping,
+  kSystem,
+  kPages,
+};
+
+// For assertions, and about this thread.
+[[nodiscard]] bool HoldsLock(LockRank rank) noexcept;
+[[nodiscard]] bool MayWaitFor(LockRank rank) noexcept;
+void NoteLocked(LockRank rank) noexcept;
+void NoteUnlocked(LockRank rank) noexcept;
+/// Whether it holds none of the locks that any request may need, and so may make a system call.
+[[nodiscard]] inline bool MayCallSystem() noexcept {
+  return !HoldsLock(LockRank::kPages) && !HoldsLock(LockRank::kBookkeeping) &&
+         !HoldsLock(LockRank::kNamedBudgets) && !HoldsLock(LockRank::kThreads);
+}
+
+/// A waiter spins briefly, and then sleeps until it is woken. It needs no construction, survives `fork`, and
+/// is not recursive.
+class Mutex {
+ public:
+  constexpr Mutex() noexcept = default;
+  constexpr explicit Mutex(LockRank rank) noexcept : rank_(rank) {}
+
+  [[nodiscard]] bool TryLock() noexcept {
+    std::uint32_t free = kFree;
+    if (!state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire, std::memory_order_relaxed))
+      return false;
+    if constexpr (kAssertions) NoteLocked(rank_);
+    return true;
+  }
+  /// Spins for as long as a holder that is running usually needs, and never gives up its core.
+  [[nodiscard]] bool TryLockSoon() noexcept { return TryLock() || Spin(); }
+  void Lock() noexcept {
+    STRATA_DETAIL_ASSERT(MayWaitFor(rank_));
+    if (!TryLock()) [[unlikely]] {
+      Wait();
+    }
+  }
+  void Unlock() noexcept {
+    if constexpr (kAssertions) NoteUnlocked(rank_);
+    if (state_.exchange(kFree, std::memory_order_release) == kAwaited) [[unlikely]] {
+      Wake();
+    }
+  }
+
+  /// For assertions: it is locked, and this thread holds a lock of its rank.
+  [[nodiscard]] bool IsHeld() const noexcept {
+    return state_.load(std::memory_order_relaxed) != kFree && HoldsLock(rank_);
+  }
+
+ private:
+  enum State : std::uint32_t { kFree, kHeld, kAwaited };
+
+  [[nodiscard]] bool Spin() noexcept;
+  void Wait() noexcept;
+  void Wake() noexcept;
+
+  std::atomic<std::uint32_t> state_{kFree};
+  LockRank rank_ = LockRank::kDebugTable;
+};
+
+class [[nodiscard]] Hold : Immovable {
+ public:
+  explicit Hold(Mutex& lock) noexcept : lock_(lock) { lock_.Lock(); }
+  ~Hold() { lock_.Unlock(); }
+
+ private:
+  Mutex& lock_;
+};
+
+/// As `Hold`, for work that can be left undone: it is false if the lock did not come soon.
+class [[nodiscard]] TryHold : Immovable {
+ public:
+  explicit TryHold(Mutex& lock) noexcept : lock_(lock.TryLockSoon() ? &lock : nullptr) {}
+  ~TryHold() {
+    if (lock_ != nullptr) lock_->Unlock();
+  }
+  [[nodiscard]] explicit operator bool() const noexcept { return lock_ != nullptr; }
+
+ private:
+  Mutex* lock_;
+};
+
+}  // namespace detail
+STRATA_DETAIL_END

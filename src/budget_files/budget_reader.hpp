@@ -1,0 +1,19 @@
+// The reader of budget files. docs/budgets.md describes the format.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "strata/base/sizes.hpp"
+#include "strata/runtime/config.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+inline constexpr std::size_t kMaxBudgetFile = kMiB;
+
+/// `Config::LoadBudgets` on contents in memory, which may be any bytes. `file` is the name for messages.
+FileResult ParseBudgets(std::string_view contents, std::string_view file, Config& config);
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,41 @@
+// The C API for the profile.
+#include <optional>
+
+#include "c_api.hpp"
+#include "strata/debug/profile.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+namespace {
+
+using OpenTag = std::optional<strata::ProfileTag>;
+static_assert(sizeof(OpenTag) <= sizeof(strata_profile_tag));
+static_assert(alignof(OpenTag) <= alignof(strata_profile_tag));
+
+}  // namespace
+
+extern "C" {
+
+int strata_start_profile(size_t sample_bytes) { return strata::StartProfile({sample_bytes}) ? 1 : 0; }
+
+void strata_stop_profile() { strata::StopProfile(); }
+
+void strata_begin_profile_tag(strata_profile_tag* tag, const char* name) {
+  if (IsGiven(tag, "tag", __func__, {})) ::new (tag) OpenTag(std::in_place, TextOf(name));
+}
+
+void strata_end_profile_tag(strata_profile_tag* tag) {
+  if (IsGiven(tag, "tag", __func__, {})) std::launder(reinterpret_cast<OpenTag*>(tag))->reset();
+}
+
+void strata_set_profile_observer(const strata_profile_observer* observer) {
+  strata::SetProfileObserver(
+      observer != nullptr
+          ? strata::ProfileObserver{observer->user, observer->allocated, observer->freed, observer->measured}
+          : strata::ProfileObserver());
+}
+
+}  // extern "C"
+}  // namespace detail
+STRATA_DETAIL_END

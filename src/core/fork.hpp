@@ -1,0 +1,16 @@
+// Holding the whole library still across a fork, so that the child finds no lock taken and nothing half done.
+#pragma once
+
+#include "strata/base/atomics.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// Comes before the first use of any lock that a child might need.
+void WatchForks() noexcept;
+
+/// How many times `fork` has made a child between the first process and this one.
+extern Relaxed<unsigned> g_forks;
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,22 @@
+// Giving back the memory that has gone cold, a little at a time. It never waits for a lock or a thread.
+#pragma once
+
+#include "strata/threads/thread_state.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// One allowance of work, at the end of a frame.
+void KeepHouseAfterFrame() noexcept;
+/// The same from a slow path, which leaves it to `EndFrame` while frames are running.
+void KeepHouseAfterMisses() noexcept;
+
+/// For the end of a slow path, with no lock held and the thread not `Busy`.
+STRATA_DETAIL_INLINE void CountMiss() noexcept {
+  if (ThisThread()->CountMisses(1)) [[unlikely]] {
+    KeepHouseAfterMisses();
+  }
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,19 @@
+// Listing the blocks of a general engine, and finding the one around an address.
+#pragma once
+
+#include "strata/core/engine.hpp"
+#include "strata/pages/account.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// `begin` is the start of a span of variable blocks.
+void VisitSpan(std::uintptr_t begin, BlockVisitor visit) noexcept;
+[[nodiscard]] void* FindInSpan(std::uintptr_t begin, void* p) noexcept;
+/// The engine has no recent blocks, and no frees wait in an inbox.
+void VisitPages(const Account& account, BlockVisitor visit) noexcept;
+/// `p` lies in a general engine's pages.
+[[nodiscard]] void* FindInPages(void* p) noexcept;
+
+}  // namespace detail
+STRATA_DETAIL_END

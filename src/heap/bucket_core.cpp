@@ -1,0 +1,386 @@
+#include "strata/heap/bucket_core.hpp"
+
+#include <algorithm>
+
+#include "../platform/sanitizers.hpp"
+#include "bucket_pages.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+namespace {
+
+constexpr unsigned kSmallPageShift = 12;
+
+// Never written: it has no free block to pop, and no block of it is ever pushed.
+constinit Page g_no_bucket;
+
+// Field by field: the table of a buffer is closed to ASan, which would report a memset of it.
+void ResetDescriptor(Page& page, PageKind kind) noexcept {
+  page.free = nullptr;
+  page.cache.Set(nullptr);
+  page.ForgetBucket();
+  page.kind.Set(kind);
+}
+
+}  // namespace
+
+BucketCore::BucketCore(AllocatorBase& owner, ThreadCache* cache) noexcept
+    : owner_(owner), cache_(cache), variable_(owner, cache) {
+  owner.HasBuffer() ? UseBuffer(owner.buffer) : Restart();
+}
+
+void BucketCore::UseBuffer(std::span<std::byte> buffer) noexcept {
+  buffer_ = buffer;
+  const std::size_t size = buffer.size();
+  const std::uintptr_t begin = Address(buffer.data());
+  if (size < tune::kLeastBufferWithBuckets) {
+    largest_bucket_ = 0;
+    table_ = &g_no_bucket;
+    table_size_ = 0;
+    table_base_ = begin;
+    table_shift_ = sizeof(std::size_t) * 8 - 1;
+  } else {
+    table_shift_ = size < tune::kLeastBufferWithFullPages ? kSmallPageShift : kPageShift;
+    const std::size_t page_size = std::size_t{1} << table_shift_;
+    largest_bucket_ = page_size / 16;
+    bucket_bytes_ = page_size - Block::kHeader;
+    table_ = Pointer<Page>(AlignUp(begin, alignof(Page)));
+    table_base_ = AlignDown(begin, page_size);
+    table_size_ = ((begin + size - 1 - table_base_) >> table_shift_) + 1;
+  }
+  Restart();
+}
+
+void BucketCore::Restart() noexcept {
+  for (Page*& page : current_) page = &g_no_bucket;
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class)
+    roomy_[size_class] = tight_[size_class] = {};
+  for (std::uint32_t& count : tight_count_) count = 0;
+  recent_.Flush([](Block* /*block*/) {});
+  bucket_blocks_bytes_.Set(0);
+  OpenMemory(Address(table_), table_size_ * sizeof(Page));
+  for (std::size_t i = 0; i != table_size_; ++i) ResetDescriptor(table_[i], PageKind::kChunk);
+  const std::size_t table_bytes =
+      table_size_ != 0 ? Address(table_ + table_size_) - Address(buffer_.data()) : 0;
+  variable_.Restart(buffer_.subspan(table_bytes));
+}
+
+std::uintptr_t BucketCore::BucketMemory(const Page* page) const noexcept {
+  return table_ != nullptr ? table_base_ + (static_cast<std::size_t>(page - table_) << table_shift_)
+                           : MemoryOf(page);
+}
+
+Result<Page> BucketCore::TakeBucket() noexcept {
+  if (table_ == nullptr) return TakeRun(owner_.account, 1, PageKind::kBucket, cache_);
+  const Block* block = variable_.Blocks().Alloc(bucket_bytes_, bucket_bytes_ + Block::kHeader);
+  if (block == nullptr) return Refusal::kFull;
+  bucket_blocks_bytes_.Add(block->Size());
+  ResetDescriptor(*BufferPage(block), PageKind::kBucket);
+  return BufferPage(block);
+}
+
+void BucketCore::ReleaseBucket(Page* page) noexcept {
+  if (table_ == nullptr) {
+    ReleaseRun(owner_.account, page);
+  } else {
+    ResetDescriptor(*page, PageKind::kChunk);
+    Block* block = Block::At(BucketMemory(page));
+    bucket_blocks_bytes_.Subtract(block->Size());
+    variable_.Free(block);
+  }
+}
+
+// The first block that has never been used, if the page has one. It links the others that start in the same
+// 4 KiB piece, but only once the caller has had the piece's first. So a page fault falls on the caller's own
+// write, and not inside the heap, where a thread that wants to pause this one would wait for it.
+void* BucketCore::Carve(Page* page) noexcept {
+  const std::size_t size = page->BlockSize();
+  const std::size_t from = page->carved;
+  if (from + size > bucket_bytes_) return nullptr;
+  const std::uintptr_t memory = BucketMemory(page);
+  std::uintptr_t at = memory + from + size;
+  if (from % tune::kCarveBytes >= size) {
+    const std::uintptr_t end = memory + Min(AlignUp(from, tune::kCarveBytes), bucket_bytes_ - size + 1);
+    if (at < end) {
+      page->free = Pointer<FreeNode>(at);
+      for (at += size; at < end; at += size) Pointer<FreeNode>(at - size)->next = Pointer<FreeNode>(at);
+      Pointer<FreeNode>(at - size)->next = nullptr;
+    }
+  }
+  page->carved = static_cast<std::uint16_t>(at - memory);
+  bucket::AddUsed(page, 1);
+  return Pointer(memory + from);
+}
+
+STRATA_DETAIL_INLINE bool BucketCore::IsShared() const noexcept {
+  return cache_ != nullptr &&
+         cache_->sharing.load(std::memory_order_relaxed) != ThreadCache::Sharing::kPrivate;
+}
+
+// For assertions.
+bool BucketCore::HoldsLists() const noexcept {
+  return cache_ == nullptr || cache_->sharing.load() != ThreadCache::Sharing::kShared ||
+         HoldsLock(LockRank::kCache);
+}
+
+STRATA_DETAIL_INLINE void BucketCore::SetThreshold(Page* page, std::int32_t threshold,
+                                                   bool shared) const noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists() && page->kind.Get() == PageKind::kBucket && page->cache.Get() == cache_);
+  bucket::SetThreshold(page, threshold, shared);
+}
+
+bool BucketCore::HasRoom(const Page& page, std::int32_t live) const noexcept {
+  return static_cast<std::size_t>(live + 1) * page.BlockSize() <= bucket_bytes_;
+}
+
+// Other threads' frees come before blocks that were never used, which would touch more of the page.
+void* BucketCore::TakeFrom(Page* current) noexcept {
+  if (current->free != nullptr || bucket::TakeRemote(current)) return bucket::Pop(current);
+  return current != &g_no_bucket ? Carve(current) : nullptr;
+}
+
+STRATA_DETAIL_INLINE void BucketCore::SetCurrent(std::size_t size_class, Page* page) noexcept {
+  std::size_t grains = SizeOfClass(size_class) / 16;
+  do {
+    current_[grains] = page;
+  } while (grains-- != 0 && kClassOfGrains[grains] == size_class);
+}
+
+// Makes a page that is in no list, and has room, current.
+STRATA_DETAIL_INLINE void* BucketCore::Activate(Page* page, std::size_t size_class) noexcept {
+  STRATA_DETAIL_ASSERT(Current(SizeOfClass(size_class)) == &g_no_bucket);
+  SetThreshold(page, bucket::kCurrent, IsShared());
+  SetCurrent(size_class, page);
+  return TakeFrom(page);
+}
+
+// Puts the current page of a class where it belongs.
+STRATA_DETAIL_INLINE void BucketCore::Deactivate(std::size_t size_class) noexcept {
+  Page* page = Current(SizeOfClass(size_class));
+  if (page == &g_no_bucket) return;
+  SetCurrent(size_class, &g_no_bucket);
+  const std::int32_t live = bucket::Live(*page);
+  if (live == 0) {
+    ReleaseBucket(page);
+    return;
+  }
+  const bool roomy = HasRoom(*page, live);
+  if (roomy) roomy_[size_class].PushBack(page);
+  const bool shared = IsShared();
+  SetThreshold(page, roomy ? bucket::kRoomy : live, shared);
+  if (shared) Relist(page);  // Other threads may have freed since it was counted.
+}
+
+// Moves a page that is below its threshold to the next list, or releases it.
+STRATA_DETAIL_INLINE void BucketCore::Relist(Page* page, std::int32_t live, bool shared) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  const std::int32_t threshold = page->threshold.Get();
+  if (live >= threshold || threshold == bucket::kCurrent) return;
+  const std::size_t size_class = ClassOf(page->BlockSize());
+  std::int32_t next = bucket::kRoomy;
+  if (threshold == bucket::kRoomy) {
+    roomy_[size_class].Remove(page);
+  } else if (HasRoom(*page, threshold)) {
+    tight_[size_class].Remove(page);
+    --tight_count_[size_class];
+  } else if (const std::int32_t tight = threshold - std::clamp((threshold - 1) / 4, 1, tune::kMostTightFrees);
+             live >= tight) {
+    next = tight;
+  }
+  if (live == 0) {
+    ReleaseBucket(page);
+    return;
+  }
+  (next != bucket::kRoomy ? tight_ : roomy_)[size_class].PushBack(page);
+  tight_count_[size_class] += next != bucket::kRoomy ? 1 : 0;
+  SetThreshold(page, next, shared);
+}
+
+void BucketCore::Relist(Page* page) noexcept { Relist(page, bucket::Live(*page), IsShared()); }
+
+Page* BucketCore::PopTight(std::size_t size_class) noexcept {
+  Page* page = tight_[size_class].PopFront();
+  tight_count_[size_class] -= page != nullptr ? 1 : 0;
+  return page;
+}
+
+void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  if (const std::size_t small = BucketRequest(size, align); small <= largest_bucket_) {
+    const std::size_t size_class = ClassOf(small);
+    Deactivate(size_class);
+    Page* page = roomy_[size_class].PopFront();
+    if (page == nullptr && tight_count_[size_class] >= tune::kManyTight) page = PopTight(size_class);
+    return page != nullptr ? Activate(page, size_class) : nullptr;
+  }
+  Block* block = nullptr;
+  while ((block = variable_.Blocks().Alloc(size, align)) == nullptr && FlushRecent()) {
+  }
+  return block;
+}
+
+void BucketCore::Coalesce(Block* block) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  variable_.Free(block);
+}
+
+void BucketCore::CoalesceRemotely(Block* block) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  if (Block* hole = variable_.Free(block); hole != nullptr && hole->Size() > 256 * kKiB)
+    variable_.ReleasePagesOf(hole);
+}
+
+bool BucketCore::FlushRecent() noexcept {
+  return recent_.Flush([this](Block* block) { Coalesce(block); });
+}
+
+Result<void> BucketCore::AllocFresh(std::size_t size, std::size_t align) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLists());
+  const std::size_t small = BucketRequest(size, align);
+  if (small > largest_bucket_) {
+    const Result<Block> block = variable_.AllocFresh(size, align);
+    return {block ? block.value : variable_.Blocks().AllocThoroughly(size, align), block.refusal};
+  }
+  const std::size_t size_class = ClassOf(small);
+  auto [page, refusal] = TakeBucket();
+  if (page != nullptr) {
+    page->grains.Set(static_cast<std::uint8_t>(SizeOfClass(size_class) / 16));
+    page->carved = 0;
+  } else {
+    page = PopTight(size_class);
+  }
+  return {page != nullptr ? Activate(page, size_class) : variable_.Blocks().AllocThoroughly(size, align),
+          refusal};
+}
+
+void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept {
+  const std::size_t small = BucketRequest(size, align);
+  if (small > largest_bucket_) return other.variable_.Blocks().Alloc(size, align);
+  Page* page = other.roomy_[ClassOf(small)].PopFront();
+  if (page == nullptr) page = other.PopTight(ClassOf(small));
+  if (page == nullptr) return nullptr;
+  page->cache.Set(cache_);
+  return Activate(page, ClassOf(small));
+}
+
+bool BucketCore::Free(Page* page, void* p) noexcept {
+  if (page->kind.Get() == PageKind::kBucket) return FreeInBucket(page, p);
+  Block* block = variable_.LiveBlock(p);
+  return block != nullptr && FreeVariable(block, [this](Block* displaced) { Coalesce(displaced); });
+}
+
+bool BucketCore::FreeInBucket(Page* page, void* p) noexcept {
+  const std::int32_t live = bucket::Live(*page);
+  if (live <= 0) return false;
+  bucket::PushAnyway(page, p, page->used.load(std::memory_order_relaxed));
+  const bool shared = IsShared();
+  Relist(page, shared ? bucket::Live(*page) : live - 1, shared);
+  return true;
+}
+
+void BucketCore::FreeRemotely(Page* page, void* p) noexcept {
+  bucket::PushRemoteAnyway(page, p);
+  Relist(page);
+}
+
+std::size_t BucketCore::SizeOf(const Page* page, const void* p) const noexcept {
+  if (page->kind.Get() == PageKind::kBucket) return page->BlockSize();
+  const Block* block = variable_.LiveBlock(p);
+  return block != nullptr ? block->Usable() : 0;
+}
+
+bool BucketCore::Resize(void* p, std::size_t size) noexcept {
+  return variable_.Blocks().Resize(Block::At(Address(p)), size);
+}
+
+void BucketCore::Trim() noexcept {
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
+    Deactivate(size_class);
+    if (!IsShared()) continue;
+    // Frees that raced may have emptied a page unnoticed.
+    for (const List<Page>* list : {&tight_[size_class], &roomy_[size_class]}) {
+      for (Page* page = list->Front(); page != nullptr;) Relist(std::exchange(page, page->links.next));
+    }
+  }
+  FlushRecent();
+  variable_.Trim();
+}
+
+bool BucketCore::TrimSome(Allowance& allowance) noexcept {
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
+    if (Current(SizeOfClass(size_class)) == &g_no_bucket) continue;
+    if (!allowance) return false;
+    allowance.Spend(1);
+    Deactivate(size_class);
+  }
+  if (!allowance) return false;
+  recent_.Flush([&](Block* block) {
+    allowance.Spend(1);
+    Coalesce(block);
+  });
+  return variable_.TrimSome(allowance);
+}
+
+Usage BucketCore::Count() noexcept {
+  const Usage held = variable_.Blocks().Count();
+  const Usage recent = recent_.Count();
+  Usage usage{Excess(held.bytes, recent.bytes + bucket_blocks_bytes_.Get()),
+              Excess(held.blocks, recent.blocks)};
+  for (std::size_t i = 0; i != table_size_; ++i) {
+    if (table_[i].kind.Get() != PageKind::kBucket) continue;
+    // The page counts as one variable block, whose place its own blocks take.
+    const std::size_t live = LiveBlocks(table_[i]);
+    usage.bytes += live * table_[i].BlockSize();
+    usage.blocks = Excess(usage.blocks, 1) + live;
+  }
+  return usage;
+}
+
+// Other threads may be adding to the remote list, but what one reading of the word leads to stays as it is.
+bool BucketCore::BucketIsSound(const Page& page) const noexcept {
+  const std::size_t size = page.BlockSize();
+  if (size == 0 || size > largest_bucket_ || SizeOfClass(ClassOf(size)) != size) return false;
+  if (page.carved > bucket_bytes_ || page.carved % size != 0) return false;
+  const auto carved = static_cast<std::int32_t>(page.carved / size);
+  const auto length = [&](const FreeNode* node) {
+    std::int32_t count = 0;
+    for (; node != nullptr; node = node->next) {
+      const std::size_t offset = Address(node) - BucketMemory(&page);
+      if (++count > carved || offset >= page.carved || offset % size != 0) return -1;
+    }
+    return count;
+  };
+  const std::int32_t word = page.remote.load(std::memory_order_acquire);
+  const std::int32_t own = length(page.free);
+  const std::int32_t remote = length(bucket::HeadOf(word, BucketMemory(&page)));
+  const std::int32_t used = page.used.load(std::memory_order_relaxed);
+  return own >= 0 && own + used == carved && remote >= 0 && remote <= used &&
+         remote == bucket::FloorOf(word) - page.threshold.Get() &&
+         (Current(size) == &page) == (page.threshold.Get() == bucket::kCurrent);
+}
+
+bool BucketCore::Validate() noexcept {
+  bool sound = true;
+  std::size_t listed = 0;
+  const auto check = [&](Page& page) {
+    if (page.kind.Get() != PageKind::kBucket || (table_ == nullptr && page.cache.Get() != cache_)) return;
+    sound = sound && BucketIsSound(page);
+    const std::int32_t threshold = page.threshold.Get();
+    listed += threshold != bucket::kCurrent && HasRoom(page, threshold) ? 1U : 0U;
+  };
+  for (std::size_t i = 0; i != table_size_; ++i) check(table_[i]);
+  VisitRuns(owner_.account, check);
+  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
+    for (const bool tight : {false, true}) {
+      for (const Page* page = (tight ? tight_ : roomy_)[size_class].Front(); sound && page != nullptr;
+           page = page->links.next) {
+        sound = listed-- != 0 && (page->threshold.Get() > bucket::kRoomy) == tight &&
+                page->BlockSize() == SizeOfClass(size_class);
+      }
+    }
+  }
+  return sound && listed == 0 && variable_.Validate();
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,0 +1,28 @@
+// The short way for a request that has missed a heap's inline path.
+#pragma once
+
+#include "../core/housekeeping.hpp"
+#include "huge_blocks.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+/// Whatever `cache` can serve without making room, if it is this thread's.
+[[nodiscard]] STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size,
+                                                      std::size_t align) noexcept {
+  if (kDebug || IsHuge(size, align) || !IsPowerOfTwo(align)) return nullptr;
+  void* p = nullptr;
+  {
+    const Busy busy(ThisThread());
+    if (!busy.MayUse(cache)) return nullptr;
+    auto* mine = static_cast<HeapCache*>(cache);
+    p = mine->core.AllocAtHand(size, align);
+    if (p != nullptr) return p;
+    p = mine->AllocLocked(size, align).value;
+  }
+  CountMiss();
+  return p;
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

@@ -1,5 +1,0 @@
-#include "malloc/service.hpp"
-
-const strata::detail::MallocService* STRATA_DETAIL_SHARED_SERVICE() noexcept {
-  return &strata::detail::kMallocService;
-}

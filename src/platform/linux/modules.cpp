@@ -1,0 +1,129 @@
+// The program and its shared libraries on Linux.
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <atomic>
+#include <concepts>
+#include <span>
+
+#include "../modules.hpp"
+#include "../posix/descriptor.hpp"
+#include "strata/base/sizes.hpp"
+
+#define STRATA_DETAIL_HAS_MODULES
+#define STRATA_DETAIL_HAS_MODULE_DETAILS
+
+STRATA_DETAIL_BEGIN
+namespace detail::os {
+
+namespace {
+
+// The headers and the build id, which are the same in memory as in the file.
+constexpr std::size_t kStampBytes = 1024;
+constexpr int kMostHeldFiles = 64;
+
+constinit std::atomic<int> g_held_files{0};
+
+Module ModuleAt(const char* name, std::uintptr_t first_byte) noexcept {
+  if (name[0] != '\0') return {name, {Pointer<char>(first_byte), kStampBytes}};
+  static constinit std::atomic<const char*> program{nullptr};
+  if (program.load() == nullptr) program = Pointer<char>(getauxval(AT_EXECFN));
+  return {program.load() != nullptr ? program.load() : "program", {}};
+}
+
+// Until `visit` returns false.
+template <std::predicate<Module, std::uintptr_t, const ElfW(Phdr) &> F>
+void VisitSegments(F visit) noexcept {
+  const auto in_module = [](dl_phdr_info* info, std::size_t /*size*/, void* call) {
+    const Module module = ModuleAt(info->dlpi_name, AlignDown(Address(info->dlpi_phdr), 4 * kKiB));
+    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+      if (segment.p_type == PT_LOAD && !(*static_cast<F*>(call))(module, info->dlpi_addr, segment)) return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(in_module, &visit);
+}
+
+bool IsFileOf(Module module, int file) noexcept {
+  char start[kStampBytes];
+  return pread(file, start, sizeof start, 0) == sizeof start &&
+         module.stamp == std::string_view(start, sizeof start);
+}
+
+}  // namespace
+
+#if defined(DLFO_STRUCT_HAS_EH_DBASE)
+// Since glibc 2.35. It takes no lock, so it is quick, and safe in the child of a fork.
+void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
+  dl_find_object object;
+  if (_dl_find_object(Pointer(address), &object) != 0 || object.dlfo_link_map == nullptr) return;
+  const link_map& map = *object.dlfo_link_map;
+  found(ModuleAt(map.l_name, Address(object.dlfo_map_start)), address - map.l_addr);
+}
+#else
+void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
+  VisitSegments([&](Module module, std::uintptr_t base, const auto& segment) {
+    if (address - base - segment.p_vaddr >= segment.p_memsz) return true;
+    found(module, address - base);
+    return false;
+  });
+}
+#endif
+
+bool StaysLoaded(std::uintptr_t address) noexcept {
+  const char* own = nullptr;
+  FindModule(Address(&g_held_files), [&own](Module module, std::uintptr_t) { own = module.path.data(); });
+  bool stays = false;
+  FindModule(address, [&](Module module, std::uintptr_t) {
+    stays = module.stamp.empty() || module.path.data() == own || module.FileName().starts_with("libc.so");
+  });
+  return stays;
+}
+
+bool IsProgramConstant(const void* p) noexcept {
+  const std::span segments(Pointer<const ElfW(Phdr)>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
+  // The table's entry for itself, if it has one, comes before the others and tells where the program lies.
+  if (segments.empty() || segments[0].p_type != PT_PHDR) return false;
+  const std::uintptr_t in_file = Address(p) - Address(segments.data()) + segments[0].p_vaddr;
+  for (const auto& segment : segments) {
+    if (segment.p_type == PT_LOAD && in_file - segment.p_vaddr < segment.p_memsz)
+      return (segment.p_flags & PF_W) == 0;
+  }
+  return false;
+}
+
+void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> visit) noexcept {
+  VisitSegments([visit](Module module, std::uintptr_t base, const auto& segment) {
+    const std::uintptr_t begin = base + segment.p_vaddr;
+    if ((segment.p_flags & PF_W) != 0) visit(module, begin, begin + segment.p_memsz);
+    return true;
+  });
+}
+
+int HoldModuleFile(Module module) noexcept {
+  if (module.stamp.empty() || module.IsStrata() || module.IsRuntime() ||
+      g_held_files.load() >= kMostHeldFiles)
+    return -1;
+  ++g_held_files;
+  const Undisturbed undisturbed;
+  return OpenModuleFile(module, -1);
+}
+
+int OpenModuleFile(Module module, int held_file) noexcept {
+  if (module.stamp.empty()) return Descriptor::Open("/proc/self/exe", O_RDONLY).Aside().Release();
+  // The program may have closed the held file, and its number may be another's by now.
+  Descriptor file = held_file >= 0 && IsFileOf(module, held_file)
+                        ? Descriptor(fcntl(held_file, F_DUPFD_CLOEXEC, 0))
+                        : Descriptor::Open(module.path.data(), O_RDONLY);
+  return file && IsFileOf(module, file.Get()) ? file.Aside().Release() : -1;
+}
+
+bool IsStatic(const void* p) noexcept {
+  bool found = false;
+  FindModule(Address(p), [&found](Module, std::uintptr_t) { found = true; });
+  return found;
+}
+
+}  // namespace detail::os
+STRATA_DETAIL_END

@@ -1,0 +1,83 @@
+// Capturing call stacks.
+#include "call_stacks.hpp"
+
+#include <algorithm>
+
+#include "../pages/bookkeeping.hpp"
+#include "../platform/code_cache.hpp"
+#include "../platform/stack.hpp"
+#include "interned.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+namespace {
+
+constinit Interned<ModuleEntry, 256> g_modules;
+constinit Interned<CodeFrame, 16384> g_frames;
+constinit CodeCache g_known_frames;
+
+// By contents: a plugin may be rebuilt and loaded again under its old name and at its old address.
+const ModuleEntry* InternModule(os::Module module) noexcept {
+  ModuleEntry* made = nullptr;
+  const ModuleEntry* entry = g_modules.Get(
+      module.path.size(),
+      [&](const ModuleEntry& known) {
+        return known.module.path == module.path && known.module.stamp == module.stamp;
+      },
+      [&]() -> ModuleEntry* {
+        void* memory = AllocBookkeeping(sizeof(ModuleEntry) + module.path.size() + module.stamp.size() + 2);
+        if (memory == nullptr) return nullptr;
+        char* text = static_cast<char*>(memory) + sizeof(ModuleEntry);
+        const os::Module copy{CopyText(text, module.path), CopyText(text, module.stamp)};
+        return made = ::new (memory) ModuleEntry{nullptr, copy, -1};
+      });
+  if (made != nullptr) made->held_file = os::HoldModuleFile(made->module);  // Nobody waits for the disk.
+  return entry;
+}
+
+// A return address lies after its call, which may already be another line.
+STRATA_DETAIL_NOINLINE const CodeFrame* InternFrame(std::uintptr_t return_address) noexcept {
+  const ModuleEntry* module = nullptr;
+  std::uintptr_t offset = return_address - 1;
+  os::FindModule(offset, [&](os::Module holder, std::uintptr_t in_file) {
+    module = InternModule(holder);
+    if (module != nullptr) offset = in_file;
+  });
+  const CodeFrame* frame = g_frames.Get(
+      Mix(Address(module), offset),
+      [&](const CodeFrame& known) { return known.module == module && known.offset == offset; },
+      [&]() -> CodeFrame* {
+        void* memory = AllocBookkeeping(sizeof(CodeFrame));
+        return memory != nullptr ? ::new (memory) CodeFrame{nullptr, module, offset, {}} : nullptr;
+      });
+  if (UnloadsAreWatched() || os::StaysLoaded(return_address - 1))
+    g_known_frames.Keep(return_address, Address(frame));
+  return frame;
+}
+
+}  // namespace
+
+CallStack CaptureStack(const void* caller, std::size_t depth,
+                       const CodeFrame* (&room)[kMostFrames]) noexcept {
+  constexpr std::size_t kOwnFrames = 12;
+  std::uintptr_t addresses[kOwnFrames + kMostFrames];
+  std::span<std::uintptr_t> stack;
+  if (depth != 0) stack = {addresses, os::Unwind({addresses, kOwnFrames + depth})};
+  if (caller != nullptr) {
+    stack = {std::find(stack.begin(), stack.end(), Address(caller)), stack.end()};
+    if (stack.empty()) stack = {&(addresses[0] = Address(caller)), 1};
+  }
+  stack = stack.first(Min(stack.size(), caller != nullptr ? Max(depth, 1) : kMostFrames));
+  std::size_t count = 0;
+  for (const std::uintptr_t address : stack) {
+    const std::uintptr_t known = g_known_frames.Find(address);
+    room[count] = known != 0 ? Pointer<const CodeFrame>(known) : InternFrame(address);
+    if (room[count] == nullptr) break;
+    ++count;
+  }
+  return {room, count};
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

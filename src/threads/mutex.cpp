@@ -1,0 +1,71 @@
+#include "strata/threads/mutex.hpp"
+
+#include "../platform/os.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+void Backoff(unsigned attempt) noexcept {
+  if (attempt >= tune::kSleepFrom) {
+    platform::Sleep(tune::kSleepMicroseconds);
+  } else if (attempt >= tune::kYieldFrom) {
+    os::YieldThread();
+  } else {
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
+    __builtin_ia32_pause();
+#elif defined(__GNUC__) && (defined(__aarch64__) || __ARM_ARCH >= 7)
+    __asm__ volatile("yield");
+#elif defined(_M_ARM64) || defined(_M_ARM64EC)
+    __yield();
+#elif defined(_M_X64) || defined(_M_IX86)
+    _mm_pause();
+#endif
+  }
+}
+
+bool Mutex::Spin() noexcept {
+  for (unsigned attempt = 0; attempt != tune::kBriefSpins; Backoff(attempt++)) {
+    if (state_.load(std::memory_order_relaxed) == kFree && TryLock()) return true;
+  }
+  return false;
+}
+
+// A thread that has slept cannot know whether others still do, so it takes the lock as awaited.
+void Mutex::Wait() noexcept {
+  if (Spin()) return;
+  while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree) platform::Wait(state_, kAwaited);
+  if constexpr (kAssertions) NoteLocked(rank_);
+}
+
+void Mutex::Wake() noexcept { platform::Wake(state_); }
+
+#if defined(STRATA_DETAIL_ASSERTIONS)
+static constexpr auto kRanks = static_cast<std::size_t>(LockRank::kPages) + 1;
+static constinit thread_local unsigned g_held_locks[kRanks] STRATA_DETAIL_TLS_MODEL = {};
+
+bool HoldsLock(LockRank rank) noexcept { return g_held_locks[static_cast<std::size_t>(rank)] != 0; }
+
+// Only `fork` and the search for leaks hold the first two locks together. They then take one engine's locks
+// after another's, which is safe since nobody else holds those of two engines.
+bool MayWaitFor(LockRank rank) noexcept {
+  if (HoldsLock(LockRank::kBuiltIn) && HoldsLock(LockRank::kAllocators)) return rank > LockRank::kAllocators;
+  const bool nests = rank == LockRank::kCache || rank == LockRank::kDebugTable;
+  for (std::size_t later = static_cast<std::size_t>(rank) + (nests ? 1 : 0); later != kRanks; ++later) {
+    if (g_held_locks[later] != 0) return false;
+  }
+  return true;
+}
+
+void NoteLocked(LockRank rank) noexcept {
+  ++g_held_locks[static_cast<std::size_t>(rank)];
+  CountStep();
+}
+
+void NoteUnlocked(LockRank rank) noexcept {
+  STRATA_DETAIL_ASSERT(HoldsLock(rank));
+  --g_held_locks[static_cast<std::size_t>(rank)];
+}
+#endif
+
+}  // namespace detail
+STRATA_DETAIL_END

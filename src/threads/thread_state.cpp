@@ -1,0 +1,39 @@
+#include "strata/threads/thread_state.hpp"
+
+#include <utility>
+
+#include "../platform/os.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+constinit ThreadCache g_closed_cache;
+constinit ThreadState g_no_thread(&g_closed_cache);
+
+ScopeNode* ThreadState::ExchangeScopes(ScopeNode* innermost) noexcept {
+  current = &g_closed_cache;
+  return std::exchange(scope, innermost);
+}
+
+#if defined(STRATA_DETAIL_NO_THREAD_LOCAL)
+ThreadState* ThisThread() noexcept {
+  platform::ThreadExit* state = os::WatchedThread();
+  return state != nullptr ? static_cast<ThreadState*>(state) : &g_no_thread;
+}
+#else
+constinit thread_local ThreadState* g_this_thread STRATA_DETAIL_TLS_MODEL = &g_no_thread;
+#endif
+
+bool SetThisThread(ThreadState* state) noexcept {
+#if defined(STRATA_DETAIL_NO_THREAD_LOCAL)
+  return platform::WatchThreadExit(state != &g_no_thread ? state : nullptr);
+#else
+  g_this_thread = state;  // First, since the platform may come back by way of malloc.
+  if (platform::WatchThreadExit(state != &g_no_thread ? state : nullptr)) return true;
+  g_this_thread = &g_no_thread;
+  return false;
+#endif
+}
+
+}  // namespace detail
+STRATA_DETAIL_END

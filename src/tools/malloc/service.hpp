@@ -1,0 +1,49 @@
+// What the exported functions ask of the malloc heap, which is either this library's own or the shared
+// Strata's.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "strata/core/options.hpp"
+#include "strata/pages/refusal.hpp"
+
+STRATA_DETAIL_BEGIN
+namespace detail {
+
+class AllocatorBase;
+
+/// `caller` is the return address into the program. A failure gives null, and none changes `errno`.
+struct MallocService {
+  void* (*alloc)(std::size_t size, std::size_t align, const void* caller) noexcept;
+  void* (*alloc_zeroed)(std::size_t size, const void* caller) noexcept;
+  /// `p` is not null in these three.
+  void* (*resize)(void* p, std::size_t size, const void* caller) noexcept;
+  void (*release)(void* p, const void* caller) noexcept;
+  std::size_t (*usable_size)(const void* p) noexcept;
+  Stats (*stats)() noexcept;
+  void (*trim)() noexcept;
+  /// The program has shown a frame.
+  void (*presented)() noexcept;
+  /// Before any other library starts. It is not `in_use` where another library's malloc comes first.
+  void (*start)(char** environment, bool in_use) noexcept;
+};
+
+extern const MallocService kMallocService;
+
+/// Made on first use, and never destroyed.
+[[nodiscard]] AllocatorBase& MallocHeap() noexcept;
+/// True only in the handler of a signal that interrupted the heap's work on this thread.
+[[nodiscard]] bool IsInsideMalloc() noexcept;
+/// The service's `start`.
+void StartSession(char** environment, bool in_use) noexcept;
+/// Whole lines on the profile, if there is one.
+[[nodiscard]] std::string ProfileInWords();
+/// For when the heap has refused a request.
+void NoteRefusal(Refusal refusal, std::size_t size) noexcept;
+
+}  // namespace detail
+STRATA_DETAIL_END
+
+/// Only the shared Strata defines it, under a name that spells its variant and its release.
+extern "C" __attribute__((weak)) const strata::detail::MallocService* STRATA_DETAIL_SHARED_SERVICE() noexcept;

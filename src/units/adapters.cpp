@@ -1,0 +1,2 @@
+// The ImGui panel's figures.
+#include "../adapters/panel.cpp"

@@ -1,0 +1,12 @@
+// The engines of the public allocators.
+#include "../allocators/arena_compaction.cpp"
+#include "../allocators/arena_engine.cpp"
+#include "../allocators/bucket_allocator.cpp"
+#include "../allocators/bump_core.cpp"
+#include "../allocators/fixed_engine.cpp"
+#include "../allocators/for_each_block.cpp"
+#include "../allocators/frame_engine.cpp"
+#include "../allocators/heap.cpp"
+#include "../allocators/slot_table.cpp"
+#include "../allocators/stack_allocator.cpp"
+#include "../allocators/variable_engine.cpp"

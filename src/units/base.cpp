@@ -1,0 +1,3 @@
+// Assertions and wording.
+#include "../base/assert.cpp"
+#include "../base/wording.cpp"

@@ -1,0 +1,3 @@
+// Reading and writing files.
+#include "../files/file.cpp"
+#include "../files/parsing.cpp"

@@ -1,0 +1,10 @@
+// Buckets, variable blocks and thread caches.
+#include "../heap/block_walks.cpp"
+#include "../heap/bucket_core.cpp"
+#include "../heap/chunked_heap.cpp"
+#include "../heap/heap_cache.cpp"
+#include "../heap/heap_engine.cpp"
+#include "../heap/parking.cpp"
+#include "../heap/remote_free.cpp"
+#include "../heap/segregated_index.cpp"
+#include "../heap/tree_index.cpp"

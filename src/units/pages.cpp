@@ -1,0 +1,13 @@
+// Address space, pages and budgets.
+#include "../pages/accounts.cpp"
+#include "../pages/backing.cpp"
+#include "../pages/bookkeeping.cpp"
+#include "../pages/clock.cpp"
+#include "../pages/page_lock.cpp"
+#include "../pages/page_return.cpp"
+#include "../pages/page_source.cpp"
+#include "../pages/page_store.cpp"
+#include "../pages/region.cpp"
+#include "../pages/run_move.cpp"
+#include "../pages/run_pool.cpp"
+#include "../pages/zeroing.cpp"

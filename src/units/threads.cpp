@@ -1,0 +1,3 @@
+// Locks, and each thread's state.
+#include "../threads/mutex.cpp"
+#include "../threads/thread_state.cpp"

@@ -1,0 +1,2 @@
+// Usage over frames.
+#include "../timeline/timeline.cpp"

@@ -1,0 +1,26 @@
+// The debug variant's ledgers, checks and search for leaks.
+#include "strata/base/compiler.hpp"
+
+#if STRATA_DETAIL_DEBUG
+#include "../tracking/checks/history.cpp"
+#include "../tracking/checks/misuse.cpp"
+#include "../tracking/checks/patterns.cpp"
+#include "../tracking/checks/pointer_scan.cpp"
+#include "../tracking/checks/quarantine.cpp"
+#include "../tracking/checks/silences.cpp"
+#include "../tracking/leaks/at_exit.cpp"
+#include "../tracking/leaks/gather.cpp"
+#include "../tracking/leaks/leak_search.cpp"
+#include "../tracking/leaks/lost_blocks.cpp"
+#include "../tracking/leaks/past_leaks.cpp"
+#include "../tracking/leaks/suppressions.cpp"
+#include "../tracking/ledger/block_lookups.cpp"
+#include "../tracking/ledger/blocks.cpp"
+#include "../tracking/ledger/endings.cpp"
+#include "../tracking/ledger/record_list.cpp"
+#include "../tracking/ledger/record_table.cpp"
+#include "../tracking/ledger/sites.cpp"
+#include "../tracking/ledger/used_bytes.cpp"
+#include "../tracking/listener.cpp"
+#include "../tracking/trace.cpp"
+#endif
