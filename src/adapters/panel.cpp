@@ -13,8 +13,7 @@
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kFramesOfHistory = 120;
@@ -163,5 +162,4 @@ std::span<const PanelSite> TopPanelSites() {
   return std::span(g_panel.sites).first(g_panel.site_count);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,8 +5,7 @@
 #include "../core/sampling.hpp"
 #include "../tracking/tracking.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 Page* ArenaEngine::ChunkOf(const Block* block) noexcept {
   return owner_.HasBuffer() ? &whole_buffer_ : FindPage(block)->Run();
 }
@@ -177,5 +176,4 @@ std::size_t ArenaEngine::Compact(std::size_t max_bytes) {
 // Only a failed allocation may move objects: `Get()` is good until the arena allocates or compacts.
 void ArenaEngine::Trim(Tidy tidy) noexcept { static_cast<void>(Sweep(tidy != Tidy::kIdle ? SIZE_MAX : 0)); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,15 +1,12 @@
 // The arena's blocks and handles. Compaction is in `arena_compaction.cpp`.
 #include "strata/allocators/detail/arena_engine.hpp"
 
-#include <bit>
-
 #include "../heap/block_walks.hpp"
 #include "../pages/page_source.hpp"
 #include "../platform/sanitizers.hpp"
 #include "../tracking/tracking.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 ArenaEngine::ArenaEngine(AllocatorBase& owner) noexcept : owner_(owner), heap_(owner, nullptr) {
   heap_.Restart(owner.buffer);
@@ -186,5 +183,4 @@ bool ArenaEngine::Validate() noexcept {
   return swept_ == nullptr || starts_block(swept_, cursor_);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,8 +4,7 @@
 #include "../heap/bucket_pages.hpp"
 #include "../heap/huge_blocks.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // The inside of a huge block is unmarked.
@@ -72,5 +71,4 @@ bool BucketEngine::Validate() noexcept { return core_.Validate(); }
 
 void BucketEngine::Trim(Tidy /*tidy*/) noexcept { core_.Trim(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 #include "../pages/page_lock.hpp"
 #include "../pages/page_source.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 BumpCore::BumpCore(Account& account, std::span<std::byte> buffer) noexcept
     : account_(account), buffer_(buffer) {
   Enter(nullptr, Address(buffer.data()), 0);
@@ -177,5 +176,4 @@ bool BumpCore::Validate() const noexcept {
          end_ - begin_ == (chunk_ != nullptr ? chunk_->Bytes() : buffer_.size());
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

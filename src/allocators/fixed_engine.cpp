@@ -3,7 +3,7 @@
 #include "../pages/page_source.hpp"
 #include "strata/allocators/fixed_heap.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -142,4 +142,4 @@ detail::FixedEngine::Shape FixedHeap::ShapeFor(const Options& options, std::size
   return asked;
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,8 +7,7 @@
 #include "../base/wording.hpp"
 #include "../pages/bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kBlocksOnTheStack = 256;
@@ -71,5 +70,4 @@ void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit, Site site) {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

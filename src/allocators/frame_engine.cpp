@@ -8,8 +8,7 @@
 #include "../pages/page_source.hpp"
 #include "../tracking/tracking.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 Window& WindowOf(ThreadCache& part) noexcept { return static_cast<FrameEngine::Lane&>(part).window; }
@@ -187,5 +186,4 @@ void FrameEngine::Freeze() noexcept { caches_.lock.Lock(); }
 
 void FrameEngine::Thaw() noexcept { caches_.lock.Unlock(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

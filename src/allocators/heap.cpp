@@ -1,6 +1,6 @@
 #include "strata/allocators/heap.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 Options Heap::WithoutBuffer(Options options) {
   if (options.buffer.data() != nullptr) {
@@ -14,4 +14,4 @@ Options Heap::WithoutBuffer(Options options) {
   return options;
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,8 +6,7 @@
 #include "../pages/page_source.hpp"
 #include "../platform/sanitizers.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit ArenaEntry g_arenas[HandleId::kArenas];
 
@@ -106,5 +105,4 @@ bool SlotTable::Validate(std::size_t taken) const noexcept {
   return taken + free + worn_out_ == size_ && size_ <= capacity_;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

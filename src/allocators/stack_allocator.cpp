@@ -5,8 +5,7 @@
 #include "../core/sampling.hpp"
 #include "../tracking/tracking.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 StackEngine::StackEngine(AllocatorBase& owner) noexcept : core_(owner.account, owner.buffer), owner_(owner) {}
 
@@ -124,5 +123,4 @@ bool StackEngine::Validate() noexcept {
 
 void StackEngine::Trim(Tidy /*tidy*/) noexcept { core_.Trim(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 #include "../heap/block_walks.hpp"
 #include "../heap/huge_blocks.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 template <FreeIndex Index>
 ChunkedHeap<Index> VariableEngine<Index>::MakeHeap(AllocatorBase& owner, [[maybe_unused]] Fit fit) noexcept {
@@ -145,5 +144,4 @@ void* VariableEngine<Index>::BlockAround(void* p) noexcept {
 template class VariableEngine<SegregatedIndex>;
 template class VariableEngine<TreeIndex>;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

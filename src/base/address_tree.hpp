@@ -6,8 +6,7 @@
 #include "hash.hpp"
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A digital search tree: the path to a node spells the first bits of its key's hash. So it needs no
 /// balancing, and an operation takes about log n steps, and never more than 65. One thread at a time.
@@ -51,5 +50,4 @@ class AddressTree {
   Node* root_ = nullptr;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 #if defined(STRATA_DETAIL_ASSERTIONS)
 static constinit thread_local std::size_t g_steps STRATA_DETAIL_TLS_MODEL = 0;
@@ -19,5 +18,4 @@ void FailAssertion(const char* condition, const char* file, int line) noexcept {
 }
 #endif
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -8,8 +8,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// 2^64 over the golden ratio. The high bits of a product with it are well spread.
 inline constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15U;
@@ -31,5 +30,4 @@ inline constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15U;
   return index < chains ? index : index & mask / 2;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The bytes of the first character of `text`, which is not empty; 0 if they are not valid UTF-8.
 [[nodiscard]] constexpr std::size_t Utf8Length(std::string_view text) noexcept {
@@ -58,5 +57,4 @@ inline constexpr std::string_view kHexDigits = "0123456789abcdef";
   return quoted += '"';
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

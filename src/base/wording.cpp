@@ -1,11 +1,9 @@
 #include "wording.hpp"
 
-#include <cstdint>
 #include <cstdio>
 #include <iterator>
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 // Integer arithmetic, since "%f" follows the locale.
 BytesText::BytesText(std::size_t bytes) noexcept {
@@ -31,5 +29,4 @@ std::string Counted(std::uint64_t count, const char* noun) {
   return noun != nullptr ? text + " " + noun + (count == 1 ? "" : "s") : text;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr const char* kNoSite = "(no site)";
 inline constexpr const char* kTakeFromGeneral =
@@ -29,5 +28,4 @@ class BytesText {
 
 [[nodiscard]] constexpr const char* Plural(std::size_t count) noexcept { return count == 1 ? "" : "s"; }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -10,7 +10,7 @@
 #include "../runtime/unclaimed_budgets.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -228,4 +228,4 @@ FileResult Config::LoadBudgets(std::string_view path) {
   return detail::ParseBudgets(contents, path, *this);
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

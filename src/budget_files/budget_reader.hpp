@@ -4,16 +4,13 @@
 #include <cstddef>
 #include <string_view>
 
-#include "strata/base/sizes.hpp"
 #include "strata/runtime/config.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr std::size_t kMaxBudgetFile = kMiB;
 
 /// `Config::LoadBudgets` on contents in memory, which may be any bytes. `file` is the name for messages.
 FileResult ParseBudgets(std::string_view contents, std::string_view file, Config& config);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,7 +9,7 @@
 #include "budget_reader.hpp"
 #include "strata/core/registry.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -66,4 +66,4 @@ FileResult WriteBudgets(std::string_view path, unsigned headroom_percent) {
   return detail::Write(path, headroom_percent);
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

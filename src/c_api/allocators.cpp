@@ -7,13 +7,11 @@
 #include "c_api.hpp"
 #include "strata/allocators/fixed_heap.hpp"
 #include "strata/allocators/snapshot_heap.hpp"
-#include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 #include "strata/runtime/frames.hpp"
 #include "strata/runtime/level.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -22,10 +20,10 @@ struct Created : AddressTree::Node {
   void (*destroy)(Created*) noexcept = nullptr;
 };
 
-template <strata::Allocator A>
+template <Allocator A>
 struct CreatedAs : Created {
   template <class... Args>
-  explicit CreatedAs(const strata::Options& options, Args... args) : allocator(options, args...) {
+  explicit CreatedAs(const Options& options, Args... args) : allocator(options, args...) {
     key = ToC(allocator);
     destroy = [](Created* self) noexcept { DeleteBookkeeping(static_cast<CreatedAs*>(self)); };
   }
@@ -34,7 +32,7 @@ struct CreatedAs : Created {
 
 // A `SnapshotHeap` that has yet to take its range.
 struct BareSnapshotHeap : Assembled<SnapshotEngine, GeneralApi> {
-  explicit BareSnapshotHeap(const strata::Options& options) : Assembled(options, Role{}) {}
+  explicit BareSnapshotHeap(const Options& options) : Assembled(options, Role{}) {}
 };
 
 // It shares the lock of the list of all allocators, which `fork` already takes care of.
@@ -45,9 +43,9 @@ struct HoldCreated : Immovable {
   ~HoldCreated() { ThawAllocators(false); }
 };
 
-template <strata::Allocator A, class... Args>
+template <Allocator A, class... Args>
 strata_allocator* Create(std::string_view name, size_t budget, Args... args) noexcept {
-  const strata::Options options{.name = name, .budget = budget};
+  const Options options{.name = name, .budget = budget};
   auto* created = NewBookkeeping<CreatedAs<A>>(options, args...);
   if (created == nullptr) return nullptr;
   const HoldCreated hold;
@@ -84,15 +82,15 @@ StackEngine* StackOf(strata_allocator* allocator, const char* function, Site sit
 extern "C" {
 
 strata_allocator* strata_create_heap(const char* name, size_t budget) {
-  return Create<strata::Heap>(TextOf(name), budget);
+  return Create<Heap>(TextOf(name), budget);
 }
 
 strata_allocator* strata_create_level(const char* name, size_t budget) {
-  return Create<strata::Level>(TextOf(name), budget);
+  return Create<Level>(TextOf(name), budget);
 }
 
 strata_allocator* strata_create_stack(const char* name, size_t budget) {
-  return Create<strata::StackAllocator>(TextOf(name), budget);
+  return Create<StackAllocator>(TextOf(name), budget);
 }
 
 strata_allocator* strata_create_pool(const char* name, size_t budget, size_t size, size_t align) {
@@ -103,7 +101,7 @@ strata_allocator* strata_create_pool(const char* name, size_t budget, size_t siz
         .Report();
     return nullptr;
   }
-  return Create<strata::FixedHeap>(TextOf(name).empty() ? "Pool" : name, budget, size, SIZE_MAX, align);
+  return Create<FixedHeap>(TextOf(name).empty() ? "Pool" : name, budget, size, SIZE_MAX, align);
 }
 
 strata_allocator* strata_create_snapshot_heap(const char* name, size_t budget) {
@@ -132,9 +130,9 @@ void strata_reset(strata_allocator* allocator, const char* file, int line) {
   if (IsGiven(allocator, "allocator", __func__, {file, line})) RefOf(allocator).Reset({file, line});
 }
 
-strata_allocator* strata_begin_level(const char* name) { return ToC(strata::BeginLevel(TextOf(name))); }
+strata_allocator* strata_begin_level(const char* name) { return ToC(BeginLevel(TextOf(name))); }
 
-void strata_end_level(const char* file, int line) { strata::EndLevel({file, line}); }
+void strata_end_level(const char* file, int line) { EndLevel({file, line}); }
 
 strata_allocator* strata_level_stack(strata_allocator* level) {
   AllocatorBase* stack =
@@ -142,7 +140,7 @@ strata_allocator* strata_level_stack(strata_allocator* level) {
   return stack != nullptr ? ToC(AllocatorRef(*stack)) : nullptr;
 }
 
-strata_allocator* strata_resident() { return ToC(strata::Resident()); }
+strata_allocator* strata_resident() { return ToC(Resident()); }
 
 strata_marker strata_mark(strata_allocator* stack) {
   strata_marker bytes{};
@@ -159,16 +157,16 @@ void strata_rewind(strata_allocator* stack, strata_marker marker, const char* fi
   if (StackEngine* engine = StackOf(stack, __func__, {file, line})) engine->Rewind(place, {file, line});
 }
 
-strata_allocator* strata_frame() { return ToC(strata::Frame()); }
+strata_allocator* strata_frame() { return ToC(Frame()); }
 
-strata_allocator* strata_double_frame() { return ToC(strata::DoubleFrame()); }
+strata_allocator* strata_double_frame() { return ToC(DoubleFrame()); }
 
-void strata_end_frame() { strata::EndFrame(); }
+void strata_end_frame() { EndFrame(); }
 
-void strata_trim() { strata::Trim(); }
+void strata_trim() { Trim(); }
 
 strata_stats strata_get_stats(strata_allocator* allocator) {
-  const strata::Stats s = allocator != nullptr ? RefOf(allocator).GetStats() : strata::TotalStats();
+  const Stats s = allocator != nullptr ? RefOf(allocator).GetStats() : TotalStats();
   return {s.budget, s.committed, s.peak, s.used, s.blocks, s.peak_used, s.peak_blocks};
 }
 
@@ -177,9 +175,8 @@ const char* strata_name(strata_allocator* allocator) {
 }
 
 void strata_for_each_allocator(void (*visit)(strata_allocator* allocator, void* user), void* user) {
-  if (visit != nullptr) strata::ForEachAllocator([=](AllocatorRef each) { visit(ToC(each), user); });
+  if (visit != nullptr) ForEachAllocator([=](AllocatorRef each) { visit(ToC(each), user); });
 }
 
 }  // extern "C"
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,22 +7,21 @@
 #include "strata/runtime/implicit.hpp"
 #include "strata/runtime/level.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
 // What a `strata_scope` holds. Leaving twice, or after a refused entry, finds it empty.
-using OpenScope = std::optional<strata::Scope>;
+using OpenScope = std::optional<Scope>;
 static_assert(sizeof(OpenScope) <= sizeof(strata_scope));
 static_assert(alignof(OpenScope) <= alignof(strata_scope));
 
 // A `strata_fiber_state` holds the bytes of a `FiberState`, which are all zero in an empty one.
-static_assert(sizeof(strata::FiberState) <= sizeof(strata_fiber_state));
-static_assert(alignof(strata::FiberState) <= alignof(strata_fiber_state));
+static_assert(sizeof(FiberState) <= sizeof(strata_fiber_state));
+static_assert(alignof(FiberState) <= alignof(strata_fiber_state));
 
-strata::FiberState& StateOf(strata_fiber_state* state) noexcept {
-  return *std::launder(reinterpret_cast<strata::FiberState*>(state));
+FiberState& StateOf(strata_fiber_state* state) noexcept {
+  return *std::launder(reinterpret_cast<FiberState*>(state));
 }
 
 }  // namespace
@@ -31,49 +30,49 @@ extern "C" {
 
 void* strata_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line) {
   return allocator != nullptr ? RefOf(allocator).Alloc(size, align, {file, line})
-                              : strata::Alloc(size, align, {file, line});
+                              : Alloc(size, align, {file, line});
 }
 
 void* strata_try_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line) {
   return allocator != nullptr ? RefOf(allocator).TryAlloc(size, align, {file, line})
-                              : strata::TryAlloc(size, align, {file, line});
+                              : TryAlloc(size, align, {file, line});
 }
 
 void* strata_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file,
                           int line) {
   return allocator != nullptr ? RefOf(allocator).AllocZeroed(size, align, {file, line})
-                              : strata::AllocZeroed(size, align, {file, line});
+                              : AllocZeroed(size, align, {file, line});
 }
 
 void* strata_try_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file,
                               int line) {
   return allocator != nullptr ? RefOf(allocator).TryAllocZeroed(size, align, {file, line})
-                              : strata::TryAllocZeroed(size, align, {file, line});
+                              : TryAllocZeroed(size, align, {file, line});
 }
 
 void* strata_realloc(void* p, size_t size, size_t align, const char* file, int line) {
-  return strata::Realloc(p, size, align, {file, line});
+  return Realloc(p, size, align, {file, line});
 }
 
 void* strata_try_realloc(void* p, size_t size, size_t align, const char* file, int line) {
-  return strata::TryRealloc(p, size, align, {file, line});
+  return TryRealloc(p, size, align, {file, line});
 }
 
-void strata_free(void* p, const char* file, int line) { strata::Free(p, {file, line}); }
+void strata_free(void* p, const char* file, int line) { Free(p, {file, line}); }
 
-size_t strata_usable_size(const void* p) { return strata::UsableSize(p, {}); }
+size_t strata_usable_size(const void* p) { return UsableSize(p, {}); }
 
 int strata_owns(strata_allocator* allocator, const void* p) {
-  return (allocator != nullptr ? RefOf(allocator).Owns(p) : strata::Owns(p)) ? 1 : 0;
+  return (allocator != nullptr ? RefOf(allocator).Owns(p) : Owns(p)) ? 1 : 0;
 }
 
 void strata_for_each_block(strata_allocator* allocator,
                            void (*visit)(void* block, size_t usable_size, void* user), void* user) {
   if (!IsGiven(allocator, "allocator", __func__, {}) || visit == nullptr) return;
-  strata::ForEachBlock(RefOf(allocator), [=](void* block, size_t size) { visit(block, size, user); }, {});
+  ForEachBlock(RefOf(allocator), [=](void* block, size_t size) { visit(block, size, user); }, {});
 }
 
-strata_allocator* strata_current() { return ToC(strata::Current()); }
+strata_allocator* strata_current() { return ToC(Current()); }
 
 void strata_enter(strata_scope* scope, strata_allocator* allocator, const char* file, int line) {
   const Site site(file, line);
@@ -87,13 +86,12 @@ void strata_leave(strata_scope* scope) {
 }
 
 void strata_swap_fiber_state(strata_fiber_state* state) {
-  if (IsGiven(state, "state", __func__, {})) strata::SwapFiberState(StateOf(state));
+  if (IsGiven(state, "state", __func__, {})) SwapFiberState(StateOf(state));
 }
 
 void strata_end_fiber_state(strata_fiber_state* state) {
-  if (IsGiven(state, "state", __func__, {})) const strata::FiberState ending = std::move(StateOf(state));
+  if (IsGiven(state, "state", __func__, {})) const FiberState ending = std::move(StateOf(state));
 }
 
 }  // extern "C"
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,10 +5,10 @@
 
 #include "strata/core/allocator_api.hpp"
 #include "strata/core/file_result.hpp"
+#include "strata/core/leak_report.hpp"
 #include "strata/strata.h"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 [[nodiscard]] inline strata_allocator* ToC(AllocatorRef allocator) noexcept {
   return reinterpret_cast<strata_allocator*>(&Access::Base(allocator));
@@ -44,5 +44,4 @@ strata_leaks VisitSites(const LeakReport& report, void (*visit)(const strata_lea
   return false;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

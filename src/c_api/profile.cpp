@@ -4,12 +4,11 @@
 #include "c_api.hpp"
 #include "strata/debug/profile.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
-using OpenTag = std::optional<strata::ProfileTag>;
+using OpenTag = std::optional<ProfileTag>;
 static_assert(sizeof(OpenTag) <= sizeof(strata_profile_tag));
 static_assert(alignof(OpenTag) <= alignof(strata_profile_tag));
 
@@ -17,9 +16,9 @@ static_assert(alignof(OpenTag) <= alignof(strata_profile_tag));
 
 extern "C" {
 
-int strata_start_profile(size_t sample_bytes) { return strata::StartProfile({sample_bytes}) ? 1 : 0; }
+int strata_start_profile(size_t sample_bytes) { return StartProfile({sample_bytes}) ? 1 : 0; }
 
-void strata_stop_profile() { strata::StopProfile(); }
+void strata_stop_profile() { StopProfile(); }
 
 void strata_begin_profile_tag(strata_profile_tag* tag, const char* name) {
   if (IsGiven(tag, "tag", __func__, {})) ::new (tag) OpenTag(std::in_place, TextOf(name));
@@ -30,12 +29,10 @@ void strata_end_profile_tag(strata_profile_tag* tag) {
 }
 
 void strata_set_profile_observer(const strata_profile_observer* observer) {
-  strata::SetProfileObserver(
-      observer != nullptr
-          ? strata::ProfileObserver{observer->user, observer->allocated, observer->freed, observer->measured}
-          : strata::ProfileObserver());
+  SetProfileObserver(observer != nullptr ? ProfileObserver{observer->user, observer->allocated,
+                                                           observer->freed, observer->measured}
+                                         : ProfileObserver());
 }
 
 }  // extern "C"
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

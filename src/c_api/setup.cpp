@@ -7,8 +7,7 @@
 #include "strata/core/message.hpp"
 #include "strata/runtime/config.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -28,22 +27,22 @@ static_assert(STRATA_ERROR_PINNED == static_cast<int>(ErrorKind::kPinned));
 static_assert(STRATA_ACTION_ABORT == static_cast<int>(ErrorAction::kAbort));
 static_assert(STRATA_ACTION_RETRY == static_cast<int>(ErrorAction::kRetry));
 static_assert(STRATA_ACTION_CONTINUE == static_cast<int>(ErrorAction::kContinue));
-static_assert(STRATA_HUGE_PAGES_AUTO == static_cast<int>(strata::HugePages::kAuto));
-static_assert(STRATA_HUGE_PAGES_NEVER == static_cast<int>(strata::HugePages::kNever));
-static_assert(STRATA_HUGE_PAGES_ALWAYS == static_cast<int>(strata::HugePages::kAlways));
+static_assert(STRATA_HUGE_PAGES_AUTO == static_cast<int>(HugePages::kAuto));
+static_assert(STRATA_HUGE_PAGES_NEVER == static_cast<int>(HugePages::kNever));
+static_assert(STRATA_HUGE_PAGES_ALWAYS == static_cast<int>(HugePages::kAlways));
 
 // Each language sees the other's handler as one function of its own kind, which passes the error on.
 constinit std::atomic<strata_error_handler> g_c_handler{nullptr};
-constinit std::atomic<strata::ErrorHandler> g_displaced_handler{nullptr};
+constinit std::atomic<ErrorHandler> g_displaced_handler{nullptr};
 
-ErrorAction AskCHandler(const strata::Error& error) {
+ErrorAction AskCHandler(const Error& error) {
   const strata_error copy{static_cast<strata_error_kind>(error.kind), error.allocator, error.site.file,
                           error.site.line, error.message};
   return static_cast<ErrorAction>(g_c_handler.load()(&copy));
 }
 
 strata_error_action AskDisplacedHandler(const strata_error* error) {
-  const strata::Error copy{
+  const Error copy{
       static_cast<ErrorKind>(error->kind), error->allocator, {error->file, error->line}, error->message};
   return static_cast<strata_error_action>(g_displaced_handler.load()(copy));
 }
@@ -69,7 +68,7 @@ const char* FaultIn(const strata_config& config) noexcept {
   return nullptr;
 }
 
-void Append(std::vector<strata::NamedSize>& to, const strata_named_size* sizes, size_t count) {
+void Append(std::vector<NamedSize>& to, const strata_named_size* sizes, size_t count) {
   for (const strata_named_size& size : std::span(sizes, count)) to.push_back({size.name, size.bytes});
 }
 
@@ -98,43 +97,41 @@ strata_file_result strata_initialize(const strata_config* given) {
   const strata_config from = given != nullptr ? *given : strata_config{};
   if (const char* fault = FaultIn(from)) {
     Fault(ErrorKind::kInvalidArgument, "", {}).Say("the strata_config %s", fault).Report();
-    return ToC(strata::FileResult{std::string("the strata_config ") + fault});
+    return ToC(FileResult{std::string("the strata_config ") + fault});
   }
-  strata::Config config{.total_budget = from.total_budget,
-                        .memory = {static_cast<std::byte*>(from.memory), from.memory_size},
-                        .huge_pages = static_cast<strata::HugePages>(from.huge_pages)};
+  Config config{.total_budget = from.total_budget,
+                .memory = {static_cast<std::byte*>(from.memory), from.memory_size},
+                .huge_pages = static_cast<HugePages>(from.huge_pages)};
   Append(config.budgets, from.budgets, from.budget_count);
   Append(config.resident_needs, from.resident_needs, from.resident_need_count);
   if (from.compact_bytes_per_frame != 0) config.compact_bytes_per_frame = from.compact_bytes_per_frame;
-  const strata::FileResult result =
-      from.budget_file != nullptr ? config.LoadBudgets(from.budget_file) : strata::FileResult();
-  if (result) strata::Initialize(config);
+  const FileResult result = from.budget_file != nullptr ? config.LoadBudgets(from.budget_file) : FileResult();
+  if (result) Initialize(config);
   return ToC(result);
 }
 
 strata_file_result strata_write_budgets(const char* path, unsigned headroom_percent) {
-  return ToC(strata::WriteBudgets(TextOf(path), headroom_percent));
+  return ToC(WriteBudgets(TextOf(path), headroom_percent));
 }
 
 strata_error_handler strata_set_error_handler(strata_error_handler handler) {
   const strata_error_handler earlier = g_c_handler.load();
-  strata::ErrorHandler wanted = nullptr;
+  ErrorHandler wanted = nullptr;
   if (handler == AskDisplacedHandler) {
     wanted = g_displaced_handler.load();
   } else if (handler != nullptr) {
     g_c_handler = handler;
     wanted = AskCHandler;
   }
-  const strata::ErrorHandler previous = strata::SetErrorHandler(wanted);
+  const ErrorHandler previous = SetErrorHandler(wanted);
   if (previous == AskCHandler) return earlier;
   g_displaced_handler = previous;
   return AskDisplacedHandler;
 }
 
 strata_message_handler strata_set_message_handler(strata_message_handler handler) {
-  return strata::SetMessageHandler(handler);
+  return SetMessageHandler(handler);
 }
 
 }  // extern "C"
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

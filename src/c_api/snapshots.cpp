@@ -2,8 +2,7 @@
 #include "c_api.hpp"
 #include "strata/allocators/snapshot_heap.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -21,7 +20,7 @@ bool CheckSnapshotHeap(strata_allocator* heap, const char* function, Site site) 
   if (!IsGiven(heap, "heap", function, site)) return false;
   const AllocatorBase& base = BaseOf(heap);
   if (IsSnapshotHeap(base)) return true;
-  Fault(strata::ErrorKind::kInvalidArgument, base.name, site)
+  Fault(ErrorKind::kInvalidArgument, base.name, site)
       .Say("%s", function)
       .SaySite()
       .Say(" was given \"%s\", a %s, which cannot be saved. ", base.name, base.traits.kind)
@@ -75,5 +74,4 @@ strata_leaks strata_differences(const strata_heap_snapshot* a, const strata_heap
 }
 
 }  // extern "C"
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

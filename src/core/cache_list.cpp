@@ -7,8 +7,7 @@
 #include "registry.hpp"
 #include "threads.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_caches_lock{LockRank::kThreads};
 
@@ -189,5 +188,4 @@ void CacheList::LeaveAll(ThreadState& thread) noexcept {
   DeleteBookkeeping(std::exchange(thread.table.far_, nullptr));
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

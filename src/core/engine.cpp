@@ -1,10 +1,7 @@
 // What an engine does unless it says otherwise.
 #include "strata/core/engine.hpp"
 
-#include "strata/base/sizes.hpp"
-
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 std::size_t Engine::MaxSize() const noexcept { return kMaxSize; }
 std::size_t Engine::MaxAlign() const noexcept { return kMaxAlign; }
@@ -25,5 +22,4 @@ void Engine::Detach() noexcept {}
 void Engine::Freeze() noexcept {}
 void Engine::Thaw() noexcept {}
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,7 +9,7 @@
 #include "strata/base/sizes.hpp"
 #include "strata/core/message.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace {
 
 ErrorAction AlwaysAbort(const Error& /*error*/) { return ErrorAction::kAbort; }
@@ -68,4 +68,4 @@ void Fault::Abort() const noexcept {
 }
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -2,8 +2,7 @@
 #include "../platform/at_unload.hpp"
 #include "fork.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Published<const Listener> g_listeners;
 constinit Mutex g_listeners_lock{LockRank::kListeners};
@@ -21,5 +20,4 @@ void Attach(Listener& listener) noexcept {
 static void AnnounceUnloading() { Announce(&Listener::unloading); }
 STRATA_DETAIL_AT_UNLOAD(102, AnnounceUnloading)
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

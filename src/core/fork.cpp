@@ -8,8 +8,7 @@
 #include "registry.hpp"
 #include "threads.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // What `user` holds during a fork. No thread has this id.
@@ -111,5 +110,4 @@ void WatchForks() noexcept {
   os::WatchForks(kHandlers);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 
 #include "strata/base/atomics.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Comes before the first use of any lock that a child might need.
 void WatchForks() noexcept;
@@ -12,5 +11,4 @@ void WatchForks() noexcept;
 /// How many times `fork` has made a child between the first process and this one.
 extern Relaxed<unsigned> g_forks;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,8 +4,7 @@
 #include "events.hpp"
 #include "threads.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -37,5 +36,4 @@ void KeepHouseAfterMisses() noexcept {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// One allowance of work, at the end of a frame.
 void KeepHouseAfterFrame() noexcept;
@@ -18,5 +17,4 @@ STRATA_DETAIL_INLINE void CountMiss() noexcept {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,16 +3,13 @@
 
 #include "../pages/bookkeeping.hpp"
 #include "../pages/page_source.hpp"
-#include "../platform/modules.hpp"
-#include "../platform/stack.hpp"
 #include "events.hpp"
 #include "fork.hpp"
 #include "named_budgets.hpp"
 #include "registry.hpp"
 #include "sampling.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constinit std::atomic<std::uint64_t> g_last_id{0};
@@ -150,5 +147,4 @@ unsigned AllocatorBase::ScopesOnIt() const noexcept {
          (stack != nullptr ? stack->scopes.load(std::memory_order_acquire) : 0);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,12 +4,9 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "../pages/bookkeeping.hpp"
-#include "../platform/os.hpp"
-#include "strata/base/sizes.hpp"
 #include "threads.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace {
 
 constinit std::atomic<bool (*)(const char*) noexcept> g_divert{nullptr};
@@ -57,4 +54,4 @@ void PrintLine(const char* format, ...) noexcept {
 }
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -4,8 +4,7 @@
 #include "../pages/bookkeeping.hpp"
 #include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kChains = 128;
@@ -133,5 +132,4 @@ void FreezeNamedBudgets() noexcept { g_names_lock.Lock(); }
 
 void ThawNamedBudgets() noexcept { g_names_lock.Unlock(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -10,8 +10,7 @@
 #include "peak_overlap.hpp"
 #include "strata/base/function_ref.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 
@@ -45,5 +44,4 @@ void VisitNamedBudgets(FunctionRef<void(const NamedBudget&)> visit);
 void FreezeNamedBudgets() noexcept;
 void ThawNamedBudgets() noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Whether two allocators peak at the same moment is up to the scheduler; whether they are alive together is
 /// up to the program. So this sum holds for the next run, where the measured total may not.
@@ -68,5 +67,4 @@ class PeakOverlap {
   std::size_t count_ = 1;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

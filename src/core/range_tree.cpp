@@ -1,13 +1,11 @@
 #include "strata/core/range_tree.hpp"
 
 #include <tuple>
-#include <utility>
 
 #include "../base/hash.hpp"
 #include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 using Node = RangeTree::Node;
@@ -84,5 +82,4 @@ void RangeTree::VisitAround(const void* p, FunctionRef<void(AllocatorBase&)> vis
   Search(root_, Address(p), visit);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 #include "../pages/page_source.hpp"
 #include "registry.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -105,5 +104,4 @@ void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site) {
   fault.Report();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,7 +1,6 @@
 #include "registry.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_built_in_lock{LockRank::kBuiltIn};
 constinit Relaxed<const Watcher*> g_watcher;
@@ -131,5 +130,4 @@ void ThawAllocators(bool in_child) noexcept {
   g_built_in_lock.Unlock();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

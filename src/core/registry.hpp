@@ -3,8 +3,7 @@
 
 #include "strata/core/registry.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// `host` and `buffer_host` are the allocators whose pages hold `allocator` and its buffer, if any.
 void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* buffer_host) noexcept;
@@ -30,5 +29,4 @@ void FreezeAllocators() noexcept;
 [[nodiscard]] AllocatorBase* FrozenAllocators() noexcept;
 void ThawAllocators(bool in_child) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

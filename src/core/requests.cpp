@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "../base/wording.hpp"
-#include "../pages/bookkeeping.hpp"
 #include "../pages/page_source.hpp"
 #include "../platform/os.hpp"
 #include "../platform/sanitizers.hpp"
@@ -12,8 +11,7 @@
 #include "sampling.hpp"
 #include "threads.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // This thread may be in a move constructor, holding one `Locked` allocator's lock, while another thread holds
@@ -349,5 +347,4 @@ Stats TotalPageStats() noexcept {
   return {.budget = TotalBudget(), .committed = committed, .peak = Max(TotalAccount().peak.Get(), committed)};
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

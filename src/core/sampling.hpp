@@ -3,10 +3,8 @@
 
 #include "../base/hash.hpp"
 #include "strata/core/allocator_base.hpp"
-#include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// For a function that the user's code calls, where `origin` has no caller yet. In the debug variant a caller
 /// without a file would stand in for the site, which is for those who make the `Origin` to decide.
@@ -57,5 +55,4 @@ inline void ShowRelease(AllocatorBase& allocator, Watcher::Blocks which, std::si
   if (const Watcher* watcher = g_watcher.Get()) watcher->releasing(allocator, which, taken);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

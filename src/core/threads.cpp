@@ -1,11 +1,9 @@
 #include "threads.hpp"
 
 #include "../pages/bookkeeping.hpp"
-#include "../platform/os.hpp"
 #include "../platform/sanitizers.hpp"
 #include "strata/core/cache_list.hpp"
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -72,5 +70,4 @@ void ExitOtherThreads() noexcept {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

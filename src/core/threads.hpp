@@ -1,11 +1,9 @@
 // The threads that use the library, and what ties their caches together.
 #pragma once
 
-#include "strata/threads/mutex.hpp"
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// This thread's state, which is made on first use. Null if there is no memory.
 [[nodiscard]] ThreadState* StartThread() noexcept;
@@ -27,5 +25,4 @@ extern Mutex g_caches_lock;
 [[nodiscard]] bool FenceThreads() noexcept;
 [[nodiscard]] bool CanFenceThreads() noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,10 +1,8 @@
 #pragma once
 
-#include "strata/threads/thread_state.hpp"
 #include "threads.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// While it lives, what this thread allocates is resident and never counts as a leak. A report's own strings
 /// may come from Strata, by way of the global `new`, and must not land in the very heap that it is about.
@@ -26,5 +24,4 @@ class [[nodiscard]] Unreported : Immovable {
   ScopeNode* scopes_ = nullptr;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,14 +1,10 @@
 #include "file.hpp"
 
-#include <atomic>
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
-#include "strata/core/typed.hpp"
-
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constinit std::atomic<unsigned> g_temporaries{0};
@@ -109,5 +105,4 @@ FileResult FileWriter::Commit() {
   return Describe(error_, path_, true);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

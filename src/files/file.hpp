@@ -9,8 +9,7 @@
 #include "strata/core/file_result.hpp"
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Stops once `contents` is longer than `limit`, so an endless file does no harm.
 FileResult ReadUpTo(std::string_view path, std::size_t limit, std::string& contents);
@@ -42,5 +41,4 @@ class FileWriter : Immovable {
   char buffer_[4096];
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -10,8 +10,7 @@
 #include "../base/quoting.hpp"
 #include "file.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class Json {
  public:
@@ -79,5 +78,4 @@ class Json {
   bool follows_value_ = false;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,8 +9,7 @@
 #include "../base/quoting.hpp"
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // After the ASCII ones: no-break, thin, zero-width, narrow no-break and ideographic spaces, and the mark.
@@ -161,5 +160,4 @@ Complaint ParseSize(std::string_view text, std::size_t& bytes) {
   return {};
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// What is wrong and what to do about it, or empty.
 using Complaint = std::string;
@@ -34,5 +33,4 @@ inline constexpr std::size_t kNowhere = std::string_view::npos;
 /// Reads "64MB", "1.5 GiB" or "65536". It does not depend on the locale.
 [[nodiscard]] Complaint ParseSize(std::string_view text, std::size_t& bytes);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,8 +4,7 @@
 #include "huge_blocks.hpp"
 #include "strata/heap/heap_engine.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 void VisitBucket(const Page& page, std::uintptr_t memory, BlockVisitor visit) noexcept {
@@ -112,5 +111,4 @@ void* HeapEngine::BlockAround(void* p) noexcept {
   return block;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

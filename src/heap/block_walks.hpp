@@ -4,8 +4,7 @@
 #include "strata/core/engine.hpp"
 #include "strata/pages/account.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// `begin` is the start of a span of variable blocks.
 void VisitSpan(std::uintptr_t begin, BlockVisitor visit) noexcept;
@@ -15,5 +14,4 @@ void VisitPages(const Account& account, BlockVisitor visit) noexcept;
 /// `p` lies in a general engine's pages.
 [[nodiscard]] void* FindInPages(void* p) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

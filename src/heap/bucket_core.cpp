@@ -5,8 +5,7 @@
 #include "../platform/sanitizers.hpp"
 #include "bucket_pages.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr unsigned kSmallPageShift = 12;
@@ -382,5 +381,4 @@ bool BucketCore::Validate() noexcept {
   return sound && listed == 0 && variable_.Validate();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,8 +5,7 @@
 #include "strata/core/engine.hpp"
 #include "strata/heap/bucket.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 [[nodiscard]] inline std::size_t LiveBlocks(const Page& page) noexcept {
   const std::int32_t live = bucket::Live(page);
@@ -31,5 +30,4 @@ namespace detail {
   return size <= block_size && size + 16 > block_size / 2;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

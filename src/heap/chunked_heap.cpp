@@ -4,8 +4,7 @@
 #include "strata/heap/segregated_index.hpp"
 #include "strata/heap/tree_index.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 std::uintptr_t EndOf(const Page* chunk) noexcept { return MemoryOf(chunk) + chunk->Bytes(); }
@@ -157,5 +156,4 @@ bool ChunkedHeap<Index>::Validate() noexcept {
 template class ChunkedHeap<SegregatedIndex>;
 template class ChunkedHeap<TreeIndex>;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,8 +1,7 @@
 // The owner's side of a heap's thread cache.
 #include "strata/heap/heap_engine.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 // Another thread has asked to share the cache. The owner grants that here, so that the other need not wait.
 Mutex* HeapCache::LockAsOwner() noexcept {
   if (sharing.load(std::memory_order_relaxed) != Sharing::kShared) Share();
@@ -53,5 +52,4 @@ bool HeapCache::TidyAroundOwner(Allowance& allowance) noexcept {
   return core.TrimHoles(allowance) && !HasInbox();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,9 +6,7 @@
 #include "huge_blocks.hpp"
 #include "parking.hpp"
 
-STRATA_DETAIL_BEGIN
-
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 using Sharing = ThreadCache::Sharing;
@@ -225,5 +223,4 @@ void HeapEngine::Thaw() noexcept {
   caches_.lock.Unlock();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

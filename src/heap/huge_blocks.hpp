@@ -2,10 +2,8 @@
 #pragma once
 
 #include "../pages/page_source.hpp"
-#include "strata/core/engine.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 [[nodiscard]] constexpr bool IsHuge(std::size_t size, std::size_t align) noexcept {
   return size >= tune::kLeastHuge || align >= kPageSize;
@@ -40,5 +38,4 @@ inline Result<void> AllocHuge(Account& account, std::size_t size, std::size_t al
   return moved != nullptr ? Pointer(MemoryOf(moved)) : nullptr;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

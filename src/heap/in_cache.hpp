@@ -4,8 +4,7 @@
 #include "../core/housekeeping.hpp"
 #include "huge_blocks.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Whatever `cache` can serve without making room, if it is this thread's.
 [[nodiscard]] STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size,
@@ -24,5 +23,4 @@ namespace detail {
   return p;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,16 +5,13 @@
 
 #include "../core/events.hpp"
 #include "../core/threads.hpp"
-#include "../pages/bookkeeping.hpp"
 #include "../pages/clock.hpp"
 #include "../pages/page_lock.hpp"
-#include "../pages/page_return.hpp"
 #include "../platform/os.hpp"
 #include "../platform/sanitizers.hpp"
 #include "strata/core/cache_list.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 using Rest = ThreadCache::Rest;
@@ -142,5 +139,4 @@ void StopWatching(HeapCache& cache) noexcept {
   if (void* queue = cache.watch.queue.exchange(nullptr)) static_cast<Queue*>(queue)->Remove(cache);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 
 #include "strata/heap/heap_cache.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Joins housekeeping. It comes before the first `WatchCache`.
 void StartParking() noexcept;
@@ -13,5 +12,4 @@ void WatchCache(HeapCache& cache) noexcept;
 /// Under the lock of its list, before its heap ends.
 void StopWatching(HeapCache& cache) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

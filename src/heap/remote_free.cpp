@@ -1,10 +1,9 @@
 // Frees that reach a heap's thread cache from other threads, and cannot simply join a bucket's remote list.
 #include "../core/threads.hpp"
 #include "parking.hpp"
-#include "strata/heap/heap_engine.hpp"
+#include "strata/core/cache_list.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 std::size_t BytesOf(const Page* page, const void* p) noexcept {
@@ -120,5 +119,4 @@ void HeapCache::EmptyInbox(Allowance& allowance) noexcept {
   inbox.blocks.fetch_sub(freed.blocks, std::memory_order_relaxed);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,7 +1,7 @@
 #include "strata/heap/segregated_index.hpp"
+#include "strata/base/assert.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 // Bounded, so that even a request that fails is O(1).
 Block* SegregatedIndex::FindHarder(std::size_t size) const noexcept {
@@ -42,5 +42,4 @@ std::size_t SegregatedIndex::CheckedCount(std::size_t most) const noexcept {
   return count;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,7 +1,6 @@
 #include "strata/heap/tree_index.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct TreeNode {
   Overlay<TreeNode*> child[2];
@@ -144,5 +143,4 @@ std::size_t TreeIndex::CheckedCount(std::size_t most) const noexcept {
   return Check(fit_, root_, previous, left, 90) ? most - left : SIZE_MAX;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,7 +4,7 @@
 
 #include "../base/wording.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace {
 
 std::string Amount(std::size_t bytes, std::size_t blocks) {
@@ -45,4 +45,4 @@ std::string LeakReport::ToString() const {
   return text;
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

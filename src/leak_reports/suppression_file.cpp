@@ -3,10 +3,8 @@
 #include "../base/quoting.hpp"
 #include "../files/file.hpp"
 #include "../files/parsing.hpp"
-#include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kLargestFile = 4 * kMiB;
@@ -75,5 +73,4 @@ bool FitsPattern(std::string_view text, std::string_view pattern) noexcept {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,8 +6,7 @@
 
 #include "strata/core/file_result.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Appends each of the file's patterns and a newline to `patterns`. A fault is named as "file:line: ...".
 FileResult ReadSuppressions(std::string_view path, std::string& patterns);
@@ -15,5 +14,4 @@ FileResult ReadSuppressions(std::string_view path, std::string& patterns);
 /// Whether some part of `text` fits. `*` is any characters, `^` the start of the text, and `$` its end.
 [[nodiscard]] bool FitsPattern(std::string_view text, std::string_view pattern) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

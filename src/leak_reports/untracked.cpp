@@ -3,7 +3,7 @@
 #include "strata/debug/leaks.hpp"
 #include "strata/debug/trace.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 Checkpoint TakeCheckpoint() noexcept { return {}; }
 LeakReport LeaksSince(Checkpoint /*from*/) { return {}; }
@@ -21,4 +21,4 @@ void detail::EndLeakTest(Checkpoint /*start*/,
 void SetQuarantineSize(std::size_t /*bytes*/) noexcept {}
 void SilencePointerWarnings(std::string_view /*file*/, int /*line*/) noexcept {}
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,8 +6,7 @@
 #include "run_pool.hpp"
 #include "runs.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace accounts {
 namespace {
 
@@ -232,5 +231,4 @@ void SetTotalBudget(std::size_t bytes) noexcept {
 
 const Account& TotalAccount() noexcept { return accounts::g_total; }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 #include "strata/base/function_ref.hpp"
 #include "strata/pages/account.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::accounts {
+namespace STRATA_DETAIL_NAMESPACE::detail::accounts {
 
 /// How many more pages the account may have, its unused reserve included.
 [[nodiscard]] std::size_t Room(const Account& account) noexcept;
@@ -32,5 +31,4 @@ void Retire(Account& account, Page* run) noexcept;
 /// Lets the retired runs go, oldest first, until at most `keep` bytes are left. False if none went.
 bool ReleaseRetired(std::size_t keep) noexcept;
 
-}  // namespace detail::accounts
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::accounts

@@ -4,8 +4,7 @@
 #include "clock.hpp"
 #include "page_lock.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::backing {
+namespace STRATA_DETAIL_NAMESPACE::detail::backing {
 namespace {
 
 constinit Group* g_oldest = nullptr;
@@ -209,5 +208,4 @@ void NoteHugePagesRefused() noexcept { g_policy = HugePages::kNever; }
 
 void EndGrowth() noexcept { g_growth = 0; }
 
-}  // namespace detail::backing
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::backing

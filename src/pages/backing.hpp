@@ -8,8 +8,7 @@
 #include "region.hpp"
 #include "strata/pages/huge_pages.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The state in which pages come back to the store.
 enum class PageState {
@@ -77,5 +76,4 @@ void NoteHugePagesRefused() noexcept;
 void EndGrowth() noexcept;
 
 }  // namespace backing
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A second level says which words have a bit, so a search of 8 GiB of pages reads at most 128 words.
 class Bitmap {
@@ -63,5 +62,4 @@ class Bitmap {
   std::uint64_t* words_ = nullptr;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,8 +6,7 @@
 #include "region.hpp"
 #include "strata/base/bins.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kUnit = 64;
@@ -144,5 +143,4 @@ void FreezeBookkeeping() noexcept { g_slabs_lock.Lock(); }
 
 void ThawBookkeeping() noexcept { g_slabs_lock.Unlock(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,8 +9,7 @@
 
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Aligned to 64, not zeroed, in no budget, and null on exhaustion.
 /// Any thread, under any lock but the page source's.
@@ -33,5 +32,4 @@ void DeleteBookkeeping(T* object) noexcept {
 void FreezeBookkeeping() noexcept;
 void ThawBookkeeping() noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -2,9 +2,10 @@
 #include "clock.hpp"
 
 #include "../platform/os.hpp"
+#include "strata/base/atomics.hpp"
+#include "strata/base/tunables.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::clock {
+namespace STRATA_DETAIL_NAMESPACE::detail::clock {
 namespace {
 
 constinit std::atomic<Time> g_now{0};
@@ -53,5 +54,4 @@ void Forget() noexcept {
   g_halvings.Set(0);
 }
 
-}  // namespace detail::clock
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::clock

@@ -6,8 +6,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::clock {
+namespace STRATA_DETAIL_NAMESPACE::detail::clock {
 
 /// Milliseconds, which wrap. They follow the real clock, but a frame counts as a 60th of a second at least,
 /// so that a simulation that runs faster than real time gives memory back as the game would. Any thread.
@@ -30,5 +29,4 @@ void NoteColdPagesReturned() noexcept;
 void NoteFreshPagesTaken() noexcept;
 void Forget() noexcept;
 
-}  // namespace detail::clock
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::clock

@@ -7,8 +7,7 @@
 
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr std::size_t kGroupPages = 128;
 inline constexpr std::size_t kGroupBytes = kGroupPages * kPageSize;
@@ -66,5 +65,4 @@ struct alignas(64) Group {
 };
 static_assert(sizeof(Group) == 64);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

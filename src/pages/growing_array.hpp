@@ -8,8 +8,7 @@
 
 #include "bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// It keeps its memory when it is cleared, so a steady user asks for none. An item that there is no memory
 /// for is left out, and `IsWhole` then says so.
@@ -50,5 +49,4 @@ class GrowingArray : Immovable {
   bool whole_ = true;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

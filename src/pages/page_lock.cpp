@@ -1,10 +1,8 @@
 #include "page_lock.hpp"
 
 #include "../platform/os.hpp"
-#include "bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_system_lock{LockRank::kSystem};
 
@@ -70,5 +68,4 @@ void ThawPageLocks(bool in_child) noexcept {
   g_system_lock.Unlock();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Held across the system calls that discard pages and that add or remove a region. Housekeeping only tries
 /// it. `Trim` and `fork` wait for it, and so does a request that no region has room for.
@@ -45,5 +44,4 @@ void YieldPageLock() noexcept;
 void FreezePageLocks() noexcept;
 void ThawPageLocks(bool in_child) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

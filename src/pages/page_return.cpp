@@ -5,8 +5,7 @@
 #include "page_lock.hpp"
 #include "page_store.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 struct Discard {
@@ -60,6 +59,7 @@ void RunBatch() noexcept {
   for (Discard& each : std::span(g_batch, g_batched.Get())) {
     if (each.splits_huge_page)
       os::AdviseHugePages(each.region->AddressOf(AlignDown(each.from, kGroupPages)), kGroupBytes, false);
+    STRATA_DETAIL_ASSERT(MayCallSystem());
     each.done =
         platform::Discard(Pointer(each.region->AddressOf(each.from)), (each.to - each.from) << kPageShift);
     any = any || each.done;
@@ -197,5 +197,4 @@ void SetHugePages(HugePages policy) noexcept {
   backing::SetHugePages(policy);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

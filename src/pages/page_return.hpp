@@ -6,8 +6,7 @@
 #include "strata/base/allowance.hpp"
 #include "strata/pages/huge_pages.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 enum class Idle {
   kSurplus,  ///< See `backing::Surplus`.
@@ -28,5 +27,4 @@ void ReturnAllIdlePagesLocked() noexcept;
 /// Puts a batch that could not get the page lock again back in the store.
 void FinishDiscards() noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -2,12 +2,12 @@
 
 #include "../platform/sanitizers.hpp"
 #include "accounts.hpp"
+#include "bookkeeping.hpp"
 #include "page_lock.hpp"
 #include "run_pool.hpp"
 #include "runs.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit List<RunCursor> g_run_cursors;
 
@@ -251,5 +251,4 @@ AllocatorBase* OwnerOf(const void* p) noexcept {
                                                                              : nullptr;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

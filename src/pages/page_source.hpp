@@ -12,8 +12,7 @@
 #include "strata/pages/refusal.hpp"
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 Result<Page> TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache = nullptr,
                      std::size_t align = kPageSize) noexcept;
@@ -103,5 +102,4 @@ void ThawPages(bool in_child) noexcept;
 [[nodiscard]] void* TakeBookkeepingPages(std::size_t pages) noexcept;
 void ReleaseBookkeepingPages(void* memory) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

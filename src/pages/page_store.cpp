@@ -4,10 +4,8 @@
 #include "page_lock.hpp"
 #include "page_return.hpp"
 #include "run_pool.hpp"
-#include "strata/pages/static_memory.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::store {
+namespace STRATA_DETAIL_NAMESPACE::detail::store {
 namespace {
 
 constinit RunPool g_free{nullptr};
@@ -40,6 +38,7 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
   bool discarded = false;
   {
     const PagesUnlocked unlocked;
+    STRATA_DETAIL_ASSERT(MayCallSystem());
     if (needs.end_group != 0) {
       advised = os::AdviseHugePages(region.AddressOf(needs.first_group * kGroupPages),
                                     (needs.end_group - needs.first_group) * kGroupBytes, needs.huge);
@@ -224,5 +223,4 @@ void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept {
   backing::Withdraw(region, from, to);
 }
 
-}  // namespace detail::store
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::store

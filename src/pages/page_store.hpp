@@ -6,8 +6,7 @@
 #include "backing.hpp"
 #include "strata/pages/refusal.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::store {
+namespace STRATA_DETAIL_NAMESPACE::detail::store {
 
 struct Request {
   std::size_t pages = 0;
@@ -43,5 +42,4 @@ void Give(Page* first, std::size_t pages, PageState state = PageState::kUsed) no
 /// Takes idle pages of one group, wherever they lie in a free run. They come back by `Give`.
 void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept;
 
-}  // namespace detail::store
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::store

@@ -8,8 +8,7 @@
 #include "../platform/sanitizers.hpp"
 #include "page_lock.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constexpr std::size_t kMaxRegions = 255;
 constinit std::atomic<Region*> g_regions[kMaxRegions] = {};
@@ -71,6 +70,7 @@ Region* TakeUnused(std::size_t capacity) noexcept {
 }
 
 bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept {
+  STRATA_DETAIL_ASSERT(MayCallSystem());
   begin = AlignDown(begin, g_os_page.Get());
   return platform::Commit(Pointer(begin), AlignUp(end, g_os_page.Get()) - begin);
 }
@@ -256,5 +256,4 @@ std::uintptr_t FarMemoryOf(const Page* page) noexcept {
   return region.AddressOf(region.IndexOf(page));
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,10 +7,8 @@
 
 #include "bitmap.hpp"
 #include "group.hpp"
-#include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// It lives in front of its own table. Once published, the two are never unmapped, since a lookup may be
 /// reading them; they serve a later region instead. So a lookup reads `usable` first, and then `base`.
@@ -82,5 +80,4 @@ inline constexpr unsigned kPageIndexBits = 24;
   return region.table + (id & ((1U << kPageIndexBits) - 1));
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -8,8 +8,7 @@
 #include "page_source.hpp"
 #include "runs.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // Moves whole groups of the target, so that the kernel's mappings split only at their edges and stay few.
@@ -72,5 +71,4 @@ Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
   return target.first;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

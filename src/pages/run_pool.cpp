@@ -2,8 +2,7 @@
 
 #include "region.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 void Tag(Page* page, PageKind kind, AllocatorBase* holder, std::size_t pages) noexcept {
@@ -82,5 +81,4 @@ Page* RunPool::Cut(Page* run, std::size_t skip, std::size_t pages) noexcept {
   return run + skip;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,8 +6,7 @@
 #include "strata/base/bins.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// How many pages to skip from `page` to reach an address that is a multiple of `align`.
 [[nodiscard]] inline std::size_t PagesToAlign(const Page* page, std::size_t align) noexcept {
@@ -53,5 +52,4 @@ class RunPool : Immovable {
   List<Page> runs_[RunBins::kCount];
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

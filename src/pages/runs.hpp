@@ -4,8 +4,7 @@
 #include "region.hpp"
 #include "strata/pages/account.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// How many of a run's descriptors are written.
 [[nodiscard]] inline std::size_t MarkedPages(const Page* run) noexcept {
@@ -92,5 +91,4 @@ inline void CloseRun(Account& account, Page* run) noexcept {
   Blank(run, MarkedPages(run));
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

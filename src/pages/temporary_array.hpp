@@ -7,8 +7,7 @@
 
 #include "bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// In bookkeeping memory, and not initialised. It is false and empty if there was no memory.
 template <class T>
@@ -33,5 +32,4 @@ class TemporaryArray : Immovable {
   std::size_t count_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

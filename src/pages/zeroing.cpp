@@ -6,8 +6,7 @@
 #include "page_lock.hpp"
 #include "page_source.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // An engine may have left its links in the first bytes of a block in a chunk, and its size in the last.
@@ -61,5 +60,4 @@ void FreshPageWatch::Zero(void* block, std::size_t size) const noexcept {
   OpenMemory(Address(block), size);  // To Valgrind, it is now initialised.
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

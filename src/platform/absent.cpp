@@ -4,9 +4,9 @@
 
 #include "os.hpp"
 #include "stack.hpp"
+#include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 #if !defined(STRATA_DETAIL_HAS_PAGE_TRICKS)
 bool HasHugePages(std::size_t) noexcept { return false; }
@@ -15,9 +15,8 @@ bool CanMove() noexcept { return false; }
 bool Move(std::uintptr_t, std::uintptr_t, std::size_t) noexcept { return false; }
 #endif
 #if !defined(STRATA_DETAIL_HAS_LINEAR_MEMORY)
-std::uintptr_t Extend(std::size_t /*bytes*/, std::size_t /*align*/) noexcept { return 0; }
+std::uintptr_t Extend(std::size_t, std::size_t) noexcept { return 0; }
 #endif
-
 #if !defined(STRATA_DETAIL_HAS_FENCE)
 bool FenceAllThreads() noexcept { return false; }
 #endif
@@ -58,5 +57,4 @@ void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)>) noe
 int HoldModuleFile(Module) noexcept { return -1; }
 #endif
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -6,8 +6,7 @@
 #include "stack.hpp"
 #include "symbols.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 #if !defined(STRATA_DETAIL_HAS_UNWIND)
 std::size_t Unwind(std::span<std::uintptr_t>) noexcept { return 0; }
@@ -36,5 +35,4 @@ std::size_t FolderLength(std::string_view) noexcept { return 0; }
 unsigned ProcessId() noexcept { return 0; }
 #endif
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -14,13 +14,13 @@ extern "C" __attribute__((visibility("hidden"))) void* __dso_handle;
 
 #include "modules.hpp"
 #include "os.hpp"
+#include "strata/base/sizes.hpp"
 
 #define STRATA_DETAIL_HAS_FENCE
 #define STRATA_DETAIL_HAS_UNLOAD
 #define STRATA_DETAIL_HAS_MODULES
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 bool FenceAllThreads() noexcept {
   // To read a thread's registers, the kernel stops it for a moment. One that has ended needs no fence.
@@ -69,5 +69,4 @@ bool IsStatic(const void* p) noexcept {
   return dladdr(p, &module) != 0;
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

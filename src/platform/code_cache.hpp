@@ -8,8 +8,7 @@
 #include "../base/hash.hpp"
 #include "strata/base/atomics.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// An even number until somebody watches the loader. From then on it is odd, and changes whenever a module
 /// may have been unloaded.
@@ -59,5 +58,4 @@ class CodeCache {
   ZeroedTable<Slot, kSlots> slots_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,8 +5,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// The C library keeps an exited thread's stack, with that data at its top, and clears the data for the next
 /// thread. So a search for pointers can tell a stack that nobody uses.
@@ -22,5 +21,4 @@ struct alignas(2 * sizeof(std::uintptr_t)) ExitMark {
 
 extern constinit thread_local ExitMark g_exit_mark STRATA_DETAIL_TLS_MODEL;
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

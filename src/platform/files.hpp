@@ -9,8 +9,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// 0, or an `errno` value, or one of these two.
 using FileError = int;
@@ -40,5 +39,4 @@ void RemoveFile(const std::string& path);
 [[nodiscard]] std::size_t FolderLength(std::string_view path) noexcept;
 [[nodiscard]] unsigned ProcessId() noexcept;
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -12,8 +12,7 @@
 #include "strata/base/sizes.hpp"
 #include "strata/platform.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 #if defined(_WIN32) || defined(__ANDROID__)
@@ -51,8 +50,7 @@ void WriteToSystemLog(std::string_view /*text*/) noexcept {}
 #endif
 
 }  // namespace
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os
 
 void strata::platform::WriteMessage(const char* lines) noexcept {
   const int saved = errno;

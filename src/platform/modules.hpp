@@ -6,10 +6,8 @@
 #include <string_view>
 
 #include "strata/base/function_ref.hpp"
-#include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// A program or a shared library.
 struct Module {
@@ -54,5 +52,4 @@ void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> visi
 /// A descriptor of that build's file, for the caller to close, or a negative number. Linux only.
 [[nodiscard]] int OpenModuleFile(Module module, int held_file) noexcept;
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

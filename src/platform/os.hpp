@@ -9,8 +9,7 @@
 #include "strata/base/compiler.hpp"
 #include "strata/platform.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// Whether memory is one array that grows at its end, as in WebAssembly. Nothing can be reserved or given
 /// back there, so `Extend` takes the place of the calls on ranges.
@@ -63,5 +62,4 @@ void FinishStaticDestructors() noexcept;
 /// `noexcept`.
 [[noreturn]] void ChangeExitStatus(int status);
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

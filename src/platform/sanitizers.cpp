@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "os.hpp"
+#include "strata/base/sizes.hpp"
 
 // The header is all that Valgrind needs; without it, Valgrind sees Strata's pages as plain memory.
 #if defined(__linux__) && !defined(STRATA_CUSTOM_PLATFORM) && __has_include(<valgrind/memcheck.h>)
@@ -24,8 +25,7 @@ extern "C" __attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(
 // NOLINTEND(bugprone-reserved-identifier)
 #endif
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 void ShowToLeakSanitizer([[maybe_unused]] bool shown, [[maybe_unused]] const void* p,
                          [[maybe_unused]] std::size_t bytes) noexcept {
@@ -107,5 +107,4 @@ void ExplainSanitizerReports([[maybe_unused]] void (*explain)(const void* addres
 
 #endif
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

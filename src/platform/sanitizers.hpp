@@ -8,10 +8,8 @@
 
 #include "strata/base/atomics.hpp"
 #include "strata/base/scope_guard.hpp"
-#include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// LeakSanitizer does not look for pointers in mapped memory unless it is shown. It would call a malloc block
 /// leaked whose only pointer is in Strata's.
@@ -79,5 +77,4 @@ struct [[nodiscard]] EngineWork : Immovable {
   ~EngineWork() { MaybeTellValgrind(ValgrindRequest::kUnmute); }
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

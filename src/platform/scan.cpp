@@ -12,14 +12,12 @@
 #include <sys/uio.h>
 #endif
 
-#include <cstring>
 #include <string_view>
 
 #include "strata/base/overlay.hpp"
 #include "strata/platform.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 // Copies from within one page, or fails.
@@ -173,5 +171,4 @@ bool VisitMappings(FunctionRef<void(const Mapping&)> visit) noexcept {
 bool VisitMappings(FunctionRef<void(const Mapping&)> /*visit*/) noexcept { return false; }
 #endif
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -6,11 +6,9 @@
 #include <span>
 
 #include "strata/base/function_ref.hpp"
-#include "strata/base/scope_guard.hpp"
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// No OS protects memory in smaller pieces.
 inline constexpr std::size_t kLeastPage = 4 * kKiB;
@@ -55,5 +53,4 @@ using ThreadVisitor = FunctionRef<void(ThreadPlace, std::span<const std::uintptr
 /// lock. False if not all could be stopped, as under a debugger: then `work` has not finished.
 [[nodiscard]] bool WithOtherThreadsStopped(ThreadVisitor visit, FunctionRef<void()> work) noexcept;
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -7,8 +7,7 @@
 
 #include "modules.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// Fills `frames` with return addresses, innermost first, and returns how many.
 [[nodiscard]] std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept;
@@ -33,5 +32,4 @@ struct CallerState {
 #endif
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -7,8 +7,7 @@
 
 #include "modules.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 struct SourceLine {
   std::size_t index;    ///< Of the address that was asked for.
@@ -28,5 +27,4 @@ void Symbolize(Module module, int held_file, std::span<const std::uintptr_t> add
 void NameSymbols(Module module, int held_file, std::span<const std::uintptr_t> addresses,
                  FunctionRef<void(const SourceLine&)> found) noexcept;
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

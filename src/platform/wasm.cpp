@@ -5,6 +5,7 @@
 #include "modules.hpp"
 #include "os.hpp"
 #include "posix/keep_errno.hpp"
+#include "strata/base/sizes.hpp"
 
 #define STRATA_DETAIL_HAS_LINEAR_MEMORY
 #define STRATA_DETAIL_HAS_MODULES
@@ -12,8 +13,7 @@
 // The linker's names for the two ends of the static data.
 extern "C" char __global_base, __data_end;  // NOLINT(bugprone-reserved-identifier)
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 // The limit is checked first, since `sbrk` aborts where the memory may not grow.
 std::uintptr_t Extend(std::size_t bytes, std::size_t align) noexcept {
@@ -36,5 +36,4 @@ bool IsStatic(const void* p) noexcept {
   return Address(p) - Address(&__global_base) < Address(&__data_end) - Address(&__global_base);
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -6,8 +6,7 @@
 #include "../base/wording.hpp"
 #include "summary.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 class Adviser {
@@ -175,5 +174,4 @@ void Advise(ProfileSummary& summary) {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,11 +6,9 @@
 #include <cstdint>
 #include <span>
 
-#include "../core/sampling.hpp"
 #include "sample_table.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// When the most recent levels began and ended. They are numbered from 1.
 class LevelLog {
@@ -148,5 +146,4 @@ struct Evidence {
   LevelEvidence level;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

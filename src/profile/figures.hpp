@@ -8,8 +8,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// How far the profile has come.
 struct Moment {
@@ -62,5 +61,4 @@ struct Figures {
 using SiteFigures = Figures<16>;
 using GroupFigures = Figures<128>;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -8,8 +8,7 @@
 #include "../pages/bookkeeping.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Pages that are cut up and freed only together. Getting a page may take a system call, so that is done
 /// beforehand, without the profile's lock.
@@ -56,5 +55,4 @@ class ProfileMemory : Immovable {
   std::size_t left_ = 0;  ///< In the first of `used_`.
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

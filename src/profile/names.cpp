@@ -1,9 +1,9 @@
 #include "names.hpp"
 
+#include "../base/hash.hpp"
 #include "../stacks/interned.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit const char kOtherNames[] = "(others)";
 
@@ -33,5 +33,4 @@ const char* KeepName(NameKind kind, std::string_view name) noexcept {
   return entry != nullptr ? entry->text.data() : kOtherNames;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,8 +5,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 enum class NameKind { kTag, kAllocator };
 
@@ -17,5 +16,4 @@ enum class NameKind { kTag, kAllocator };
 
 extern const char kOtherNames[];
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,12 +1,8 @@
 #include "profile.hpp"
 
-#include <algorithm>
 #include <tuple>
 
-#include "../stacks/interned.hpp"
-
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // Recursion can make stacks without end. From each count of sites on, a new one keeps so many frames.
@@ -179,5 +175,4 @@ void Profile::Move(Sample& sample, const void* to) noexcept {
   Announce(sample);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,11 +7,9 @@
 #include "evidence.hpp"
 #include "figures.hpp"
 #include "names.hpp"
-#include "sample_table.hpp"
 #include "strata/debug/profile.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// All of one tag, or of the allocators of one name.
 struct ProfileGroup {
@@ -111,5 +109,4 @@ bool ReadProfile(FunctionRef<void(Profile&)> read) noexcept;
 /// Counts a frame, unless the program calls `EndFrame`.
 void FramePresented() noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,22 +1,19 @@
 // Starting and stopping the profile, and what the allocators tell it.
-//
-// Each thread counts bytes down to a point drawn from an exponential distribution, and the block that covers
-// the point is a sample. So a block of s bytes is one with the chance 1 - e^(-s / sample_bytes), whatever
-// came before it, and stands for the inverse of that many blocks.
-#include <cmath>
 #include <tuple>
 
-#include "../base/hash.hpp"
 #include "../core/events.hpp"
 #include "../core/threads.hpp"
 #include "../platform/code_cache.hpp"
 #include "../platform/os.hpp"
+#include "../stacks/interned.hpp"
 #include "../timeline/timeline.hpp"
 #include "../tracking/ledger/sites.hpp"
 #include "../tracking/tracking.hpp"
+#include "draws.hpp"
 #include "profile.hpp"
+#include "strata/core/registry.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -84,21 +81,6 @@ void TopUpMemory(const InsideProfile& inside) noexcept {
     WithRunning(inside, [&page](Profile& profile) { profile.memory.AddPage(std::exchange(page, nullptr)); });
     FreeBookkeeping(page, kPageSize);
   }
-}
-
-// SplitMix64.
-std::size_t NextDistance(Sampler& sampler, std::size_t mean) noexcept {
-  std::uint64_t bits = sampler.random += kGolden;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
-  const double uniform = (static_cast<double>((bits ^ bits >> 31) >> 12) + 0.5) * 0x1p-52;
-  return static_cast<std::size_t>(
-      std::min(-std::log(uniform) * static_cast<double>(mean) + 1, static_cast<double>(kMaxSize)));
-}
-
-// How many blocks of this size a sample stands for.
-double BlocksPerSample(std::size_t size, std::size_t mean) noexcept {
-  return mean == 0 ? 1 : -1 / std::expm1(-static_cast<double>(Max(size, 1)) / static_cast<double>(mean));
 }
 
 // After the count has run out: how many blocks this one stands for, or 0 if the count had not been drawn yet
@@ -452,4 +434,4 @@ void SetProfileObserver(const ProfileObserver& observer) noexcept {
   g_profile->observer = observer;
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

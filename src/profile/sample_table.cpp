@@ -1,11 +1,6 @@
 #include "sample_table.hpp"
 
-#include <bit>
-
-#include "../base/hash.hpp"
-
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Watcher::Filter g_sample_filter;
 
@@ -61,5 +56,4 @@ void SampleTable::ForEach(FunctionRef<void(Sample&)> visit) noexcept {
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

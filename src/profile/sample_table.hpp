@@ -4,8 +4,7 @@
 #include "../core/sampling.hpp"
 #include "memory.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct ProfileSite;
 
@@ -72,5 +71,4 @@ class SampleTable : Immovable {
   Sample* unused_ = nullptr;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

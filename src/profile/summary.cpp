@@ -1,14 +1,12 @@
 #include "summary.hpp"
 
-#include <algorithm>
 #include <functional>
 #include <map>
 #include <tuple>
 
 #include "profile.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // A report stays of a size that a browser opens. The lesser sites are summed under their lines.
@@ -160,5 +158,4 @@ std::optional<ProfileSummary> SummarizeProfile() { return Summarize(true); }
 
 std::optional<ProfileSummary> SummarizeGroups() { return Summarize(false); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,8 +9,7 @@
 #include "evidence.hpp"
 #include "figures.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct Advice {
   const char* kind = nullptr;  ///< Null for none.
@@ -58,5 +57,4 @@ struct ProfileSummary {
 /// Sets the advice of each site that should have any.
 void Advise(ProfileSummary& summary);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,11 +1,10 @@
 #include "../core/fork.hpp"
 #include "../core/threads.hpp"
-#include "../pages/bookkeeping.hpp"
 #include "names.hpp"
 #include "strata/core/error.hpp"
 #include "strata/debug/profile.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 // With no memory for the thread's state, it labels nothing.
 ProfileTag::ProfileTag(std::string_view name) noexcept {
@@ -29,4 +28,4 @@ STRATA_DETAIL_NOINLINE ProfileTag::~ProfileTag() {
       .ReportFatal();
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -5,8 +5,7 @@
 #include "../heap/bucket_pages.hpp"
 #include "../pages/bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // A span for each page is enough, but for those that other threads take meanwhile.
@@ -90,5 +89,4 @@ void MemoryMap::Write(Json& json) const {
   json.Object([&] { json.Key("cell_bytes").Number(cell_bytes_).Key("cells").Array(cells); });
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 #include "../files/json.hpp"
 #include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The allocator's pages, a level's stack included, in the order of their addresses with the gaps closed,
 /// then its unused reserve; or its buffer. It is cut into equal cells. Other threads may allocate meanwhile.
@@ -48,5 +47,4 @@ class MemoryMap : Immovable {
   std::size_t used_[kCells] = {};
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

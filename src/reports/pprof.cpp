@@ -3,11 +3,10 @@
 #include <map>
 
 #include "../base/wording.hpp"
-#include "profile_formats.hpp"
+#include "report_file.hpp"
 #include "report_format.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 class Message {
@@ -146,5 +145,4 @@ FileResult WritePprof(std::string_view path, const std::optional<ProfileSummary>
   return file.Commit();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profile_formats.hpp"
+#include "report_file.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 template <std::size_t kPoints>
@@ -60,5 +59,4 @@ void WriteProfile(Json& json, const ProfileSummary& profile) {
   });
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

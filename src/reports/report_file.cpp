@@ -3,12 +3,11 @@
 #include "../core/named_budgets.hpp"
 #include "../core/unreported.hpp"
 #include "../timeline/timeline.hpp"
-#include "profile_formats.hpp"
 #include "report_format.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -97,4 +96,4 @@ STRATA_DETAIL_NOINLINE FileResult WriteReport(std::string_view path,
   }
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

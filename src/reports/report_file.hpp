@@ -4,11 +4,12 @@
 #include <optional>
 #include <string_view>
 
+#include <string>
+#include "../profile/summary.hpp"
 #include "memory_map.hpp"
 #include "strata/debug/report.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Writes what both variants know. `add_sites` adds the value of "sites".
 FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
@@ -25,5 +26,9 @@ void WritePageEnd(FileWriter& file) noexcept;
 /// Part of the end.
 void WriteProfileScript(FileWriter& file) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+/// The report's member "profile".
+void WriteProfile(Json& json, const ProfileSummary& profile);
+/// Compressed or not, by the path's ending. It fails without a profile.
+FileResult WritePprof(std::string_view path, const std::optional<ProfileSummary>& profile);
+
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

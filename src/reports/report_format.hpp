@@ -7,8 +7,7 @@
 #include "../base/quoting.hpp"
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 enum class ReportFormat : std::uint32_t { kNone, kPage, kJson, kPprof, kZippedPprof };
 
@@ -27,5 +26,4 @@ enum class ReportFormat : std::uint32_t { kNone, kPage, kJson, kPprof, kZippedPp
   return ReportFormat::kPage;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

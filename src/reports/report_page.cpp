@@ -2,8 +2,7 @@
 // Each literal stays under the 16 KiB that MSVC allows.
 #include "report_file.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::string_view kStart = R"html(<!DOCTYPE html>
@@ -351,5 +350,4 @@ void WritePageEnd(FileWriter& file) noexcept {
   file << kEnd;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -2,8 +2,7 @@
 // numbers.
 #include "report_file.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 void WriteProfileScript(FileWriter& file) noexcept {
   file << R"html(
@@ -136,5 +135,4 @@ function drawProfile(profile) {
 )html";
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,12 +1,11 @@
 // What the debug variant adds to a report.
+#include "../core/unreported.hpp"
+#include "../tracking/leaks/findings.hpp"
 #include "../tracking/leaks/leak_search.hpp"
-#include "../tracking/leaks/lost_blocks.hpp"
-#include "../tracking/leaks/past_leaks.hpp"
 #include "report_file.hpp"
 #include "strata/core/registry.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 void AddBlocks(AllocatorBase& allocator, MemoryMap& map) noexcept {
@@ -76,5 +75,4 @@ FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> l
   });
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

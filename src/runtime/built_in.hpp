@@ -8,11 +8,8 @@
 
 #include "../core/fork.hpp"
 #include "../core/registry.hpp"
-#include "../pages/bookkeeping.hpp"
-#include "strata/core/allocator_api.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// One for each type. `published` is null until the allocator is ready. Making one must not need another.
 template <HasBase A>
@@ -51,5 +48,4 @@ void EndBegunLevels();
 
 void SetCompactionPerFrame(std::size_t bytes) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,15 +4,13 @@
 #include "../core/named_budgets.hpp"
 #include "../pages/page_return.hpp"
 #include "../pages/page_source.hpp"
-#include "../platform/os.hpp"
 #include "../tracking/tracking.hpp"
 #include "built_in.hpp"
-#include "strata/core/registry.hpp"
 #include "strata/runtime/frames.hpp"
 #include "strata/runtime/level.hpp"
 #include "unclaimed_budgets.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace {
 
 using detail::AllocatorBase;
@@ -116,4 +114,4 @@ Stats TotalStats() noexcept {
   return total;
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

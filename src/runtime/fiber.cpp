@@ -1,11 +1,10 @@
 #include "strata/runtime/fiber.hpp"
 
-#include "../core/fork.hpp"
 #include "../core/threads.hpp"
 #include "../platform/stack.hpp"
 #include "built_in.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 void FiberState::Parked::ReportOpen(const char* fate) const {
   detail::Fault(ErrorKind::kInvalidCall, allocator != nullptr ? allocator->name : "", {})
@@ -50,4 +49,4 @@ STRATA_DETAIL_NOINLINE void SwapFiberState(FiberState& state) {
                    tag != nullptr ? tag->name : nullptr};
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -2,13 +2,11 @@
 
 #include "../core/events.hpp"
 #include "../core/housekeeping.hpp"
-#include "../core/sampling.hpp"
 #include "../pages/page_return.hpp"
 #include "../pages/page_source.hpp"
 #include "built_in.hpp"
-#include "strata/runtime/config.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace {
 
 constinit std::atomic<HandleArena*> g_arena{nullptr};
@@ -53,4 +51,4 @@ void Trim() {
   detail::ReturnAllIdlePages();
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

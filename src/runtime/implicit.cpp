@@ -1,16 +1,12 @@
 #include "strata/runtime/implicit.hpp"
 
-#include <cstring>
-
 #include "../core/sampling.hpp"
-#include "../heap/bucket_pages.hpp"
-#include "../heap/in_cache.hpp"
 #include "../tracking/tracking.hpp"
 #include "small_realloc.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -126,4 +122,4 @@ std::size_t UsableSize(const void* p, Site site) {
   return owner != nullptr ? owner->UsableSize(p, site) : 0;
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

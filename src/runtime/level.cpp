@@ -6,7 +6,7 @@
 #include "../platform/stack.hpp"
 #include "built_in.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace {
 
 using detail::Access;
@@ -103,6 +103,7 @@ Level::Level(const Options& options, bool resident)
                                     .level = true,
                                     .resident = resident}}),
       stack_(base_) {
+  base_.facade_bytes = sizeof(Level);
   base_.facade.store(this, std::memory_order_release);
 }
 
@@ -173,4 +174,4 @@ Scope::~Scope() {
       .ReportFatal();
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

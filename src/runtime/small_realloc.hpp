@@ -6,8 +6,7 @@
 #include "../heap/in_cache.hpp"
 #include "strata/runtime/implicit.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Null for any other block.
 [[nodiscard]] STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_t align) {
@@ -34,5 +33,4 @@ namespace detail {
   return moved;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

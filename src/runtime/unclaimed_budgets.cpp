@@ -10,12 +10,9 @@
 #include "../core/named_budgets.hpp"
 #include "../core/registry.hpp"
 #include "../core/unreported.hpp"
-#include "strata/core/allocator_base.hpp"
 #include "strata/core/message.hpp"
-#include "strata/core/registry.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kComparedLength = 128;
@@ -104,5 +101,4 @@ void PointOutUnclaimedBudgets() noexcept {
 
 void PointOutUnclaimedBudgetsAtExit() noexcept { Attach(g_unclaimed); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,8 +5,7 @@
 #include <string>
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct BudgetLine {
   std::string name;
@@ -22,5 +21,4 @@ void PointOutUnclaimedBudgets() noexcept;
 /// For programs that never call `Shutdown`.
 void PointOutUnclaimedBudgetsAtExit() noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,8 +6,7 @@
 
 #include "../pages/growing_array.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct Extent {
   [[nodiscard]] bool Overlaps(Extent other) const noexcept { return other.begin < end && begin < other.end; }
@@ -48,5 +47,4 @@ class ExtentList : public GrowingArray<Extent> {
   }
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,10 +5,8 @@
 
 #include "../tracking/tracking.hpp"
 #include "extents.hpp"
-#include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class SnapshotImage;
 
@@ -67,5 +65,4 @@ class [[nodiscard]] HoldLedger : Immovable {
   AllocatorBase& allocator_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,15 +1,11 @@
 #include "strata/snapshots/snapshot_engine.hpp"
 
-#include <bit>
-
 #include "../core/threads.hpp"
 #include "../heap/bucket_pages.hpp"
 #include "../platform/sanitizers.hpp"
-#include "../tracking/tracking.hpp"
 #include "snapshot_store.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // More than the heap writes at the start of a free block, or at its end.
@@ -223,5 +219,4 @@ void SnapshotEngine::Restore(const SnapshotImage& image) noexcept {
   if constexpr (kDebug) tracking::DidRestore(owner_);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

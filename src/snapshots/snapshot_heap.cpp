@@ -3,11 +3,9 @@
 
 #include "../core/registry.hpp"
 #include "../core/sampling.hpp"
-#include "../tracking/tracking.hpp"
 #include "snapshot_store.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 SnapshotEngine& SnapshotEngineOf(AllocatorBase& heap) noexcept {
@@ -306,5 +304,4 @@ LeakReport CompareImages(const SnapshotImage* a, const SnapshotImage* b, Site si
   return untracked;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,8 +9,7 @@
 #include "../pages/region.hpp"
 #include "ledger_rollback.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class SnapshotStore;
 
@@ -63,5 +62,4 @@ class SnapshotImage : Immovable {
   Links<SnapshotImage> links;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -2,12 +2,9 @@
 
 #include "../pages/page_source.hpp"
 #include "../platform/sanitizers.hpp"
-#include "../tracking/tracking.hpp"
-#include "strata/core/typed.hpp"
 #include "strata/snapshots/snapshot_engine.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::string_view kStoreSuffix = " snapshots";
@@ -225,5 +222,4 @@ bool SnapshotStore::Validate() noexcept {
   return sound;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

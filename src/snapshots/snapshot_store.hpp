@@ -5,8 +5,7 @@
 
 #include "snapshot_image.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// It is listed as an allocator, "NAME snapshots", so that budgets and reports see it, but it serves no
 /// request. It lives in bookkeeping memory until its heap and all its images have gone.
@@ -83,5 +82,4 @@ class SnapshotStore final : public Engine {
   GrowingArray<Piece> plan_;  ///< The next image's pieces. A large one's `copy` is 0 if it has changed.
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

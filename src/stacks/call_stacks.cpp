@@ -8,8 +8,7 @@
 #include "../platform/stack.hpp"
 #include "interned.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -79,5 +78,4 @@ CallStack CaptureStack(const void* caller, std::size_t depth,
   return {room, count};
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

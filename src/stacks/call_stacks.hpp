@@ -9,8 +9,7 @@
 
 #include "../platform/modules.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 // These three are kept until exit.
 struct ModuleEntry {
@@ -61,5 +60,4 @@ struct ShownFrame {
 /// library's there only the one that the user called, and nothing beyond `main`. No lock may be held.
 void ShowStack(CallStack stack, FunctionRef<void(const ShownFrame&)> visit);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

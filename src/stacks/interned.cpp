@@ -1,10 +1,10 @@
 #include "interned.hpp"
 
+#include "../base/hash.hpp"
 #include "../core/events.hpp"
 #include "../pages/bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_intern_lock;
 
@@ -33,5 +33,4 @@ const char* InternText(std::string_view text) noexcept {
   return entry != nullptr ? entry->text.data() : "?";
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,12 +7,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "../base/hash.hpp"
-#include "strata/base/sizes.hpp"
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// For adding to any set.
 extern Mutex g_intern_lock;
@@ -68,5 +65,4 @@ inline std::string_view CopyText(char*& cursor, std::string_view text) noexcept 
   return copy;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

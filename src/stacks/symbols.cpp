@@ -9,8 +9,7 @@
 #include "call_stacks.hpp"
 #include "interned.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 using Author = Symbol::Author;
@@ -165,5 +164,4 @@ void ShowStack(CallStack stack, FunctionRef<void(const ShownFrame&)> visit) {
   if (at_top && skipped != nullptr) Show(*skipped_frame, *skipped, visit);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

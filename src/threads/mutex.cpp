@@ -2,8 +2,7 @@
 
 #include "../platform/os.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 void Backoff(unsigned attempt) noexcept {
   if (attempt >= tune::kSleepFrom) {
@@ -67,5 +66,4 @@ void NoteUnlocked(LockRank rank) noexcept {
 }
 #endif
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

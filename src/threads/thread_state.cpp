@@ -4,8 +4,7 @@
 
 #include "../platform/os.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit ThreadCache g_closed_cache;
 constinit ThreadState g_no_thread(&g_closed_cache);
@@ -35,5 +34,4 @@ bool SetThisThread(ThreadState* state) noexcept {
 #endif
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

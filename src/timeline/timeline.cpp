@@ -5,11 +5,9 @@
 
 #include "../core/events.hpp"
 #include "../files/json.hpp"
-#include "../pages/page_source.hpp"
 #include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kSamples = 512;
@@ -153,5 +151,4 @@ void WriteTimeline(Json& json) {
   });
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

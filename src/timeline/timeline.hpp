@@ -6,8 +6,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 class Json;
@@ -22,5 +21,4 @@ void MarkLevelEnd(const AllocatorBase& allocator) noexcept;
 
 void WriteTimeline(Json& json);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

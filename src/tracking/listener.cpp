@@ -7,8 +7,7 @@
 #include "ledger/ledger.hpp"
 #include "trace.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 namespace {
 
@@ -65,5 +64,4 @@ void tracking::TreatAsMalloc(const AllocatorBase& heap) noexcept { g_malloc_allo
 
 void tracking::MarkFrameEnd() noexcept { MarkFrame(UsedBytes::Sum()); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

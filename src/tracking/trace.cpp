@@ -3,19 +3,17 @@
 
 #include <cerrno>
 #include <charconv>
-#include <cstring>
 #include <system_error>
 
 #include "../base/quoting.hpp"
 #include "../platform/files.hpp"
 #include "../platform/os.hpp"
-#include "ledger/deque.hpp"
+#include "../stacks/interned.hpp"
 #include "ledger/record_table.hpp"
 #include "strata/core/message.hpp"
-#include "strata/core/typed.hpp"
 #include "strata/debug/trace.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 constinit std::atomic<bool> g_tracing{false};
@@ -223,4 +221,4 @@ FileResult StopTrace() {
   return recording->Finish();
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

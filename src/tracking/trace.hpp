@@ -5,11 +5,9 @@
 #include <atomic>
 
 #include "ledger/record.hpp"
-#include "strata/core/allocator_base.hpp"
 #include "tracking.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 extern std::atomic<bool> g_tracing;
 /// After the history's in the order of locks.
@@ -28,5 +26,4 @@ void TraceMove(const Record& from, const Record& to) noexcept;
 /// Ends a recording that is still running, and prints what went wrong with it.
 void FinishTraceAtExit();
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

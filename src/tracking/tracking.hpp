@@ -5,8 +5,7 @@
 #include "strata/core/leak_report.hpp"
 #include "strata/tracking/tracked_allocator.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// See `tracking::TreatAsMalloc`.
 extern Relaxed<const AllocatorBase*> g_malloc_allocator;
@@ -45,5 +44,4 @@ void MarkFrameEnd() noexcept;
 [[nodiscard]] LeakReport Shutdown(const void* caller);
 
 }  // namespace tracking
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -14,7 +14,6 @@
 #include "../tracking/leaks/lost_blocks.cpp"
 #include "../tracking/leaks/past_leaks.cpp"
 #include "../tracking/leaks/suppressions.cpp"
-#include "../tracking/ledger/block_lookups.cpp"
 #include "../tracking/ledger/blocks.cpp"
 #include "../tracking/ledger/endings.cpp"
 #include "../tracking/ledger/record_list.cpp"

@@ -47,8 +47,7 @@ std::size_t PagesOut() { return g_pages_out; }
 
 }  // namespace protocol
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit PageMap g_page_map;
 
@@ -120,5 +119,4 @@ Page* FindFarPage(const void* /*p*/) noexcept { checker::Fail("wild pointer"); }
 
 std::uintptr_t FarMemoryOf(const Page* /*page*/) noexcept { checker::Fail("wild pointer"); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -22,7 +22,7 @@ void RefuseFences() { g_fences_refused = true; }
 
 }  // namespace protocol
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 platform::Machine platform::Describe() noexcept {
   return {.fence_all_threads = []() noexcept {
     if (!protocol::g_fences_refused) checker::FenceAllThreads();
@@ -72,4 +72,4 @@ AllocatorBase::AllocatorBase(const Options& /*options*/, const Traits& engine_tr
 }
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

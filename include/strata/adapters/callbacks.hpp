@@ -14,7 +14,7 @@
 #include "strata/adapters/detail/requests.hpp"
 #include "strata/runtime/level.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// What a callback does when its allocator cannot serve it.
 enum class OnFailure {
@@ -226,4 +226,4 @@ class BoundCallbacks {
   static constinit inline std::atomic<void*> user_{nullptr};
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -23,8 +23,7 @@
 #include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 #if defined(TWOBLUECUBES_SINGLE_INCLUDE_CATCH_HPP_INCLUDED)
 using Catch2Listener = ::Catch::TestEventListenerBase;
@@ -77,5 +76,4 @@ inline const ::Catch::ListenerRegistrar<Catch2LeakListener> g_catch2_leaks;
 inline const ::Catch::ListenerRegistrar<Catch2LeakListener> g_catch2_leaks("strata");
 #endif
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -11,8 +11,7 @@
 #include "strata/runtime/implicit.hpp"
 #include "strata/runtime/level.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr std::align_val_t kNewAlign{Max(__STDCPP_DEFAULT_NEW_ALIGNMENT__, kDefaultAlign)};
 
@@ -53,8 +52,7 @@ inline constexpr std::align_val_t kNewAlign{Max(__STDCPP_DEFAULT_NEW_ALIGNMENT__
 #endif
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail
 
 // The standard forbids `inline` on these. Kept out of line, each has its real caller as its return address.
 // NOLINTBEGIN(misc-definitions-in-headers, bugprone-macro-parentheses)

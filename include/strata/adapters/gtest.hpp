@@ -10,8 +10,7 @@
 #include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 // A test's fixture is made after the one call and destroyed before the other.
 class GtestLeakListener final : public ::testing::EmptyTestEventListener {
@@ -44,5 +43,4 @@ class GtestLeakEnvironment final : public ::testing::Environment {
 inline ::testing::Environment* const g_gtest_leaks =
     ::testing::AddGlobalTestEnvironment(new GtestLeakEnvironment);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -11,9 +11,8 @@
 #include "strata/adapters/callbacks.hpp"
 #include "strata/adapters/detail/panel.hpp"
 #include "strata/core/registry.hpp"
-#include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail::imgui {
 
 /// Of the installed allocator. One for each module, like ImGui's own hooks.
@@ -171,4 +170,4 @@ inline void ShowMemoryWindow(bool* open = nullptr) {
   ImGui::End();
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,7 +7,7 @@
 #include "strata/adapters/detail/requests.hpp"
 #include "strata/runtime/level.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Gives `std::pmr` containers one allocator's memory, under that allocator's rule for threads. It throws
 /// `std::bad_alloc` on failure or, where exceptions are off, calls the error handler. It equals only itself,
@@ -32,4 +32,4 @@ class MemoryResource final : public std::pmr::memory_resource {
   AllocatorRef allocator_;
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -8,7 +8,7 @@
 #include "strata/adapters/detail/requests.hpp"
 #include "strata/runtime/level.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 template <class B, class A>
@@ -84,4 +84,4 @@ class StlAllocator {
   Kept target_;
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,7 +6,7 @@
 
 #include "strata/debug/profile.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Shows Strata's profile in Tracy, and starts one with `options` unless one is running. In the fast variant
 /// a pool holds the samples, each as large as the bytes that it stands for. The plots show committed bytes,
@@ -36,4 +36,4 @@ inline void InstallTracy([[maybe_unused]] ProfileOptions options = {}) noexcept 
 #endif
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

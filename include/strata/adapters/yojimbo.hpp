@@ -12,7 +12,7 @@
 #include "strata/adapters/callbacks.hpp"
 #include "strata/allocators/variable_heap.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// Only a debug yojimbo has a map in its `Allocator`, and a mismatch links silently. This has the library
@@ -132,4 +132,4 @@ class YojimboServer : public yojimbo::Server {
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -3,7 +3,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/heap/bucket_core.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 class BucketEngine final : public Engine {
@@ -59,4 +59,4 @@ class BucketAllocator : public detail::Assembled<detail::BucketEngine, detail::G
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -3,7 +3,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/frame_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Two frame allocators that take turns, so that a block survives exactly one `Swap`. Any thread may
 /// allocate. O(1), no header. The two share its budget, or get half of its buffer each.
@@ -25,4 +25,4 @@ class DoubleFrameAllocator : public detail::Assembled<detail::FrameEngine, detai
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

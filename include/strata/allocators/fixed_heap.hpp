@@ -3,7 +3,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/fixed_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Exactly `block_count` equal blocks, or as many as its budget or buffer holds. O(1), no header. One thread
 /// at a time. Under a `Scope`, a request that does not fit a block goes to the enclosing allocator.
@@ -25,4 +25,4 @@ class FixedHeap : public detail::Assembled<detail::FixedEngine, detail::PointerA
                                                            std::size_t count, std::size_t align);
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -4,10 +4,9 @@
 #include <concepts>
 #include <cstddef>
 
-#include "strata/base/function_ref.hpp"
 #include "strata/core/allocator_api.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 void VisitBlocks(AllocatorBase& allocator, BlockVisitor visit, Site site);
@@ -24,4 +23,4 @@ void ForEachBlock(AllocatorRef allocator, Visitor&& visitor, Site site = Here())
       [&](void* block, std::size_t size) { static_cast<void>(visitor(block, size)); }, site);
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -3,7 +3,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/frame_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Allocates by moving a pointer, from any thread, until `Reset` releases everything. `Free` does nothing.
 /// O(1), no header.
@@ -18,4 +18,4 @@ class FrameAllocator : public detail::Assembled<detail::FrameEngine, detail::Sco
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -2,7 +2,7 @@
 
 #include "strata/allocators/detail/variable_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// A sorted free list with exact first or best fit, coalescing and realloc in place. It cuts from a free
 /// block's low end. O(log n); one word of header a block, and no block under 48 bytes. One thread at a time.
@@ -12,4 +12,4 @@ class FreeListAllocator : public detail::VariableAllocator<detail::TreeIndex> {
       : VariableAllocator(options, fit) {}
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -8,7 +8,7 @@
 
 #include "strata/allocators/detail/arena_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 template <class T>
 class Handle;
@@ -124,4 +124,4 @@ struct HandleAccess {
 };
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,7 +6,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/handle.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 template <class T>
@@ -147,4 +147,4 @@ class HandleArena : public detail::Assembled<detail::ArenaEngine, detail::Common
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -3,7 +3,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/heap/heap_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// The general heap: buckets for each thread, variable blocks, and whole pages for huge ones. O(1)
 /// amortised. Thread-safe, and any thread may free its blocks. It takes no `.buffer`.
@@ -18,4 +18,4 @@ class Heap : public detail::Assembled<detail::HeapEngine, detail::GeneralApi> {
   [[nodiscard]] static Options WithoutBuffer(Options options);
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

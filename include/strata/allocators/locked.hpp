@@ -5,7 +5,7 @@
 
 #include "strata/core/allocator_api.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Makes a one-thread allocator thread-safe. It is an `A`, built from the same arguments, and every way in
 /// takes its lock: members, a `Scope`, pointer-only calls, handles. `New` and `Delete` run constructors and
@@ -31,4 +31,4 @@ class Locked : public A {
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

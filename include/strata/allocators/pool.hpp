@@ -3,7 +3,7 @@
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/fixed_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Blocks for objects of one type, growing up to its budget. O(1), no header. One thread at a time. Its
 /// pages go back on `Reset`, and on `Trim` when it is empty.
@@ -67,4 +67,4 @@ class Pool : public detail::Assembled<detail::FixedEngine, detail::PointerApi> {
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

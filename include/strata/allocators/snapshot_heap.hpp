@@ -9,7 +9,7 @@
 #include "strata/core/leak_report.hpp"
 #include "strata/snapshots/snapshot_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 // What the C++ and the C API share. `heap` has a `SnapshotEngine`, and a null image is an empty snapshot.
@@ -101,4 +101,4 @@ class SnapshotHeap : public detail::Assembled<detail::SnapshotEngine, detail::Ge
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

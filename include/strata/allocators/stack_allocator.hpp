@@ -7,7 +7,7 @@
 #include "strata/allocators/detail/bump_core.hpp"
 #include "strata/allocators/detail/scoped_api.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 class StackEngine final : public Engine {
@@ -87,4 +87,4 @@ class StackAllocator : public detail::Assembled<detail::StackEngine, detail::Sco
       : Assembled({.name = level.name}, Role{.level = &level}) {}
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -2,7 +2,7 @@
 
 #include "strata/allocators/detail/variable_engine.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Blocks of any size, with coalescing and realloc in place, by two-level segregated fit. O(1) in the worst
 /// case, and one word of header a block. One thread at a time.
@@ -11,4 +11,4 @@ class VariableHeap : public detail::VariableAllocator<detail::SegregatedIndex> {
   explicit VariableHeap(const Options& options = {}) : VariableAllocator(options, Fit::kBest) {}
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

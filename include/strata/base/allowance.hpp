@@ -5,8 +5,7 @@
 
 #include "strata/base/tunables.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The unit is about the work of handling one page. A step may begin while anything is left, so the whole may
 /// be overdrawn by one step, of which the dearest is to discard 2 MiB.
@@ -23,5 +22,4 @@ class Allowance {
   std::size_t left_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

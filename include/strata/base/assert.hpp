@@ -5,8 +5,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 #if defined(STRATA_DETAIL_ASSERTIONS)
 inline constexpr bool kAssertions = true;
@@ -29,5 +28,4 @@ STRATA_DETAIL_INLINE void CountStep() noexcept {}
 #define STRATA_DETAIL_ASSERT(condition) static_cast<void>(sizeof(condition))
 #endif
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

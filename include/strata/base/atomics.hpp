@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A variable with one writer at a time that any thread may read, for statistics and lookups. It orders
 /// nothing, and compiles to plain loads and stores.
@@ -54,5 +53,4 @@ class ZeroedTable {
   alignas(T) std::byte bytes_[kSize * sizeof(T)] = {};
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Each doubling of size is split into `1 << kStepBits` bins, and small sizes have a bin each. Sizes of
 /// `1 << kSizeBits` and more share the last. Two levels of bitmap find an occupied bin in O(1).
@@ -59,5 +58,4 @@ class Bins {
   std::uint64_t words_[(kCount + 63) / 64] = {};
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,10 +5,10 @@
 
 // Each variant has a namespace of its own, so that mixed object files do not link.
 #if defined(STRATA_DEBUG) && STRATA_DEBUG
-#define STRATA_DETAIL_VARIANT debug_variant
+#define STRATA_DETAIL_NAMESPACE strata::inline debug_variant
 #define STRATA_DETAIL_DEBUG 1
 #else
-#define STRATA_DETAIL_VARIANT fast_variant
+#define STRATA_DETAIL_NAMESPACE strata::inline fast_variant
 #define STRATA_DETAIL_DEBUG 0
 #endif
 
@@ -18,13 +18,6 @@
 #elif defined(_MSC_VER)
 #pragma detect_mismatch("strata_variant", "fast")
 #endif
-
-#define STRATA_DETAIL_BEGIN \
-  namespace strata {        \
-  inline namespace STRATA_DETAIL_VARIANT {
-#define STRATA_DETAIL_END \
-  }                       \
-  }
 
 #if defined(__GNUC__)
 #define STRATA_DETAIL_INLINE __attribute__((always_inline)) inline
@@ -112,8 +105,8 @@
 #define STRATA_DETAIL_TLS_MODEL
 #endif
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 inline constexpr bool kDebug = STRATA_DETAIL_DEBUG != 0;
 }
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 template <class Signature>
 class FunctionRef;
@@ -32,5 +31,4 @@ class FunctionRef<Result(Args...)> {
 /// Gets a block and its usable size.
 using BlockVisitor = FunctionRef<void(void*, std::size_t)>;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

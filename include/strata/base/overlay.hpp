@@ -5,8 +5,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A `T` in bytes that held a user's object of any type, and that the debug variant closes to
 /// AddressSanitizer. With it, the library needs no compiler flag for either.
@@ -45,5 +44,4 @@ struct FreeNode {
   Overlay<FreeNode*> next;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,10 +3,10 @@
 
 #include <concepts>
 
+#include <utility>
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A base for what is neither copied nor moved.
 class Immovable {
@@ -34,5 +34,4 @@ class [[nodiscard]] Undo : Immovable {
   bool armed_ = true;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::tune {
+namespace STRATA_DETAIL_NAMESPACE::detail::tune {
 
 // Waiting. An attempt is one call of `Backoff`.
 
@@ -112,5 +111,4 @@ inline constexpr std::size_t kVisitsPerChunk = 16;
 /// How far ahead compaction prefetches, which covers the latency of memory.
 inline constexpr std::size_t kCompactionPrefetch = 4 * kKiB;
 
-}  // namespace detail::tune
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::tune

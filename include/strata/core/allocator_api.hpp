@@ -7,11 +7,9 @@
 #include <span>
 #include <string_view>
 
-#include "strata/core/allocator_base.hpp"
 #include "strata/core/typed.hpp"
-#include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// `AllocatorBase`'s `Alloc` or `TryAlloc`.
@@ -199,4 +197,4 @@ class AllocatorRef : public detail::GeneralApi<AllocatorRef> {
   detail::AllocatorBase* base_;
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

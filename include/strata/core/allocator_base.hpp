@@ -14,7 +14,7 @@
 #include "strata/core/watcher.hpp"
 #include "strata/pages/account.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// Gives an allocator that lies from one address up to another, or null.
@@ -105,6 +105,7 @@ class AllocatorBase : Immovable {
   // Set once, before users share it; atomic since reports may already be reading.
   std::atomic<AllocatorBase*> level_stack{nullptr};  ///< For a level, its stack.
   std::atomic<void*> facade{nullptr};                ///< For a level, the `Level`.
+  std::size_t facade_bytes = 0;                      ///< Its size.
   std::atomic<bool> locked{false};                   ///< By `Locked`.
   std::atomic<bool> permanent{false};                ///< `Resident()`, and the malloc heap.
   Relaxed<bool> never_leaks;                         ///< By `MarkPermanent`.
@@ -232,4 +233,4 @@ concept GeneralAllocator = Allocator<A> && requires(A& allocator, std::size_t n,
   { allocator.UsableSize(p) } -> std::same_as<std::size_t>;
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,8 +6,7 @@
 #include "strata/base/function_ref.hpp"
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class Engine;
 
@@ -73,5 +72,4 @@ class CacheList : Immovable {
   List<ThreadCache> active_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

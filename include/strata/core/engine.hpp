@@ -7,8 +7,7 @@
 #include "strata/pages/refusal.hpp"
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// What the layers above an engine need to know about it.
 struct Traits {
@@ -98,5 +97,4 @@ class Engine : Immovable {
   ~Engine() = default;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

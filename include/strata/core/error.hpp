@@ -5,7 +5,7 @@
 
 #include "strata/core/site.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 enum class ErrorKind {
   kOutOfMemory,      ///< A budget, a buffer or the OS ran out. The only kind that can be retried.
@@ -77,4 +77,4 @@ class Fault {
 };
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -5,7 +5,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// True on success. A file's failure never goes to the error handler, so it neither aborts nor throws.
 struct [[nodiscard]] FileResult {
@@ -14,4 +14,4 @@ struct [[nodiscard]] FileResult {
   [[nodiscard]] explicit operator bool() const noexcept { return error.empty(); }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// The leaked blocks of one site, type and allocator name.
 struct LeakSite {
@@ -33,4 +33,4 @@ struct LeakReport {
   [[nodiscard]] std::string ToString() const;
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

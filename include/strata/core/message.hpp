@@ -3,7 +3,7 @@
 
 #include "strata/core/platform.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Gets one or more whole lines, each with its newline. It runs on any thread with no lock held, possibly
 /// after static destructors. It may allocate, outside the thread's levels and scopes, but must not throw.
@@ -24,4 +24,4 @@ void PrintLine(const char* format, ...) noexcept STRATA_DETAIL_PRINTF(1, 2);
 void DivertMessages(bool (*take)(const char* lines) noexcept) noexcept;
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include "strata/core/platform.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 struct Options {
   std::string_view name{};        ///< Copied. Reports and budgets go by it.
@@ -26,4 +26,4 @@ struct Stats {
   std::size_t peak_blocks = 0;  ///< Exact in the debug variant; the fast one repeats `blocks`.
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -3,9 +3,9 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// True in `strata::debug`, false in `strata::strata`.
 using detail::kDebug;
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

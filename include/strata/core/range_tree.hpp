@@ -5,8 +5,7 @@
 
 #include "strata/base/function_ref.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 
@@ -37,5 +36,4 @@ class RangeTree {
   Node* root_ = nullptr;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,8 +4,7 @@
 #include <cstddef>
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr std::size_t kRedZone = kDebug ? 16 : 0;
 
@@ -24,5 +23,4 @@ inline constexpr std::size_t kRedZone = kDebug ? 16 : 0;
   return kDebug ? Max(align, 8) : align;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

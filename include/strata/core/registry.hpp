@@ -3,10 +3,9 @@
 
 #include <concepts>
 
-#include "strata/base/function_ref.hpp"
 #include "strata/core/allocator_api.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// Visits every allocator, levels' stacks included, with no lock held. The one being visited cannot
@@ -25,4 +24,4 @@ void ForEachAllocator(Visitor&& visitor) {
   });
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include "strata/core/platform.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 #if STRATA_DETAIL_DEBUG
 /// A file and a line. In the fast variant it is empty, and reads as "" and 0.
@@ -93,4 +93,4 @@ template <std::destructible T>
 }
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -9,10 +9,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "strata/core/red_zones.hpp"
+#include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Where typed calls get their memory. `Checker()` is the allocator that must own a block, or null for any.
 template <class S>
@@ -133,8 +132,7 @@ struct BracesNeedATypeName {
   BracesNeedATypeName(std::initializer_list<BracesNeedATypeName> /*braces*/) = delete;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail
 
 // Declares `Name(args...)` so that it knows its caller's site. No default argument can follow a parameter
 // pack, so there is an overload for each count of arguments up to eight, then a variadic one with no site.

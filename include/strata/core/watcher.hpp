@@ -10,8 +10,7 @@
 #include "strata/core/site.hpp"
 #include "strata/pages/refusal.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 struct Sample;
@@ -61,5 +60,4 @@ extern STRATA_DETAIL_DATA Relaxed<const Watcher*> g_watcher;
 #endif
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

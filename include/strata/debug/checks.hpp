@@ -6,7 +6,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// How many bytes of freed blocks are held back from reuse, and as many again of ended levels and frames.
 /// The default is 16 MiB. Any thread.
@@ -16,4 +16,4 @@ void SetQuarantineSize(std::size_t bytes) noexcept;
 /// at this site. `file` is the end of the path, such as "renderer.cpp"; line 0 is any line. Any thread.
 void SilencePointerWarnings(std::string_view file, int line = 0) noexcept;
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,7 +6,7 @@
 #include "strata/core/allocator_api.hpp"
 #include "strata/core/leak_report.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// A moment in the program's run. The default is its start.
 struct Checkpoint {
@@ -49,4 +49,4 @@ void EndLeakTest(Checkpoint start, FunctionRef<void(const char*, int, const std:
 
 }  // namespace detail
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,7 +6,7 @@
 
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 struct ProfileOptions {
   /// The fast variant takes one sample for about this many bytes. The debug variant counts every block.
@@ -48,4 +48,4 @@ struct ProfileObserver {
 /// Once it returns, the old observer is called no more. O(samples). Any thread.
 void SetProfileObserver(const ProfileObserver& observer) noexcept;
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -7,7 +7,7 @@
 #include "strata/core/file_result.hpp"
 #include "strata/debug/leaks.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Writes one self-contained HTML page or, if the UTF-8 `path` ends in ".json", the same data as JSON. What
 /// `LeaksSince(*leaks_since)` finds is marked as leaked. The fast variant has sites and frames to show only
@@ -15,4 +15,4 @@ STRATA_DETAIL_BEGIN
 /// format. A failure leaves an older file whole. O(pages + live blocks). Any thread, while others allocate.
 FileResult WriteReport(std::string_view path, std::optional<Checkpoint> leaks_since = std::nullopt);
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -5,7 +5,7 @@
 
 #include "strata/core/file_result.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Records every later call on the general allocators, levels included, as text in the file at `path`
 /// (UTF-8), which it replaces. Fails if that cannot be written, or if a recording is running. Any thread.
@@ -15,4 +15,4 @@ STRATA_DETAIL_BEGIN
 /// ends early. Any thread.
 [[nodiscard]] FileResult StopTrace();
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

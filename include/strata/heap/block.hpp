@@ -6,10 +6,8 @@
 
 #include "strata/base/overlay.hpp"
 #include "strata/base/sizes.hpp"
-#include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A `Block*` is the address that the user gets, a multiple of 16. The word before it is its header: the
 /// distance to the next block, and flags. A free block also keeps its size in its last word, and its index's
@@ -59,5 +57,4 @@ class Block {
   }
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -8,8 +8,7 @@
 #include "strata/core/engine.hpp"
 #include "strata/heap/block.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 template <class I>
 concept FreeIndex = requires(I index, Block* block, std::size_t size) {
@@ -234,5 +233,4 @@ class BlockHeap {
   Index index_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,7 +7,7 @@
 
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Three fields of a `Page` count a bucket's blocks:
 ///
@@ -141,4 +141,4 @@ inline constexpr std::int32_t kRoomy = 1;
 }
 
 }  // namespace detail::bucket
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

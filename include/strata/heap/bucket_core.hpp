@@ -6,15 +6,12 @@
 #include <cstdint>
 #include <span>
 
-#include "strata/base/allowance.hpp"
 #include "strata/heap/bucket.hpp"
 #include "strata/heap/chunked_heap.hpp"
 #include "strata/heap/recent_blocks.hpp"
 #include "strata/heap/segregated_index.hpp"
-#include "strata/heap/size_classes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// One thread at a time, but for what `HeapCache` allows. A bucket's threshold says where it is:
 ///
@@ -182,5 +179,4 @@ class BucketCore : Immovable {
   ChunkedHeap<SegregatedIndex> variable_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -9,8 +9,7 @@
 #include "strata/heap/block_heap.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The live block at `p`, or null if there is plainly none. `page` describes `p`, and is part of a chunk.
 [[nodiscard]] STRATA_DETAIL_INLINE Block* LiveBlockInChunk(const Page* page, const void* p) noexcept {
@@ -87,5 +86,4 @@ class ChunkedHeap {
   BlockHeap<Index> blocks_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,11 +4,9 @@
 #include <atomic>
 #include <cstddef>
 
-#include "strata/core/watcher.hpp"
 #include "strata/heap/bucket_core.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Frees that could not get the cache's lock wait here for its next holder: one block for each bucket, and
 /// any variable blocks. Any thread pushes on `arrived`, and counts its block first.
@@ -157,5 +155,4 @@ struct HeapCache : ThreadCache {
   return cache->FreeRemotely(page, p);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,8 +6,7 @@
 #include "strata/core/cache_list.hpp"
 #include "strata/heap/heap_cache.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class HeapEngine final : public Engine {
  public:
@@ -60,5 +59,4 @@ class HeapEngine final : public Engine {
   CacheList caches_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,13 +6,11 @@
 #include <concepts>
 #include <cstdint>
 
-#include "strata/base/bins.hpp"
 #include "strata/core/engine.hpp"
 #include "strata/heap/block.hpp"
 #include "strata/heap/size_classes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Programs free a buffer and soon ask for one like it. Handing it straight back saves a coalesce and a
 /// split. To their heap, these blocks are in use. There are eight places to each doubling of size, so a
@@ -92,5 +90,4 @@ class RecentBlocks {
   Block* blocks_[kPlaces] = {};
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 #include "strata/base/function_ref.hpp"
 #include "strata/heap/block.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class SegregatedIndex {
  public:
@@ -73,5 +72,4 @@ class SegregatedIndex {
   Overlay<Node*> heads_[SizeBins::kCount] = {};
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

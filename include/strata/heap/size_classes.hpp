@@ -7,8 +7,7 @@
 
 #include "strata/base/bins.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr std::size_t kLargestBucket = 2048;
 inline constexpr std::size_t kSizeClasses = 40;
@@ -41,5 +40,4 @@ constexpr auto kClassOfGrains = [] {
   return align <= 16 || size > kLargestBucket ? size : AlignUp(Max(size, 1), align);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -5,7 +5,7 @@
 
 #include "strata/heap/block.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// Which free block a `FreeListAllocator` takes.
 enum class Fit {
@@ -39,4 +39,4 @@ class TreeIndex {
 };
 
 }  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,8 +6,7 @@
 
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 class RunPool;
@@ -26,5 +25,4 @@ struct Account : Immovable {
   std::uint32_t runs = 0;    ///< The id of its first run of pages, or 0.
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -2,7 +2,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// When to ask Linux for transparent huge pages, which make loading several times as fast. They change no
 /// statistic and no refusal, and are never asked for in memory that the caller gave. Ignored elsewhere.
@@ -12,4 +12,4 @@ enum class HugePages {
   kAlways,  ///< Resident memory then grows by 2 MiB at a time from the start.
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

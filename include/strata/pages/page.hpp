@@ -7,11 +7,9 @@
 
 #include "strata/base/list.hpp"
 #include "strata/base/overlay.hpp"
-#include "strata/base/sizes.hpp"
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 struct ThreadCache;
@@ -113,5 +111,4 @@ extern STRATA_DETAIL_DATA PageMap g_page_map;
 /// Strata's address space but in no marked page.
 [[nodiscard]] AllocatorBase* OwnerOf(const void* p) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct Refusal {
   enum Reason : std::uint64_t {
@@ -53,5 +52,4 @@ struct [[nodiscard]] Result {
   Refusal refusal;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -8,12 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "strata/base/tunables.hpp"
 #include "strata/core/file_result.hpp"
 #include "strata/core/leak_report.hpp"
 #include "strata/core/options.hpp"
 #include "strata/pages/huge_pages.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 struct NamedSize {
   std::string name;
@@ -58,4 +59,4 @@ FileResult WriteBudgets(std::string_view path, unsigned headroom_percent = 25);
 /// Headroom is a whole percentage: 25, not 0.25.
 FileResult WriteBudgets(std::string_view path, std::floating_point auto headroom) = delete;
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

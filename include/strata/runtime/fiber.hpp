@@ -3,7 +3,7 @@
 
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// The scopes, begun levels and profile tags that a fiber has entered. It starts with none. Destroying or
 /// assigning to one that is not empty is an error. One thread at a time.
@@ -37,4 +37,4 @@ class FiberState {
 /// `STRATA_FIBER_SAFE`.
 void SwapFiberState(FiberState& state);
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -5,7 +5,7 @@
 #include "strata/allocators/frame_allocator.hpp"
 #include "strata/allocators/handle_arena.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// Null until first use; stored with release.
@@ -42,4 +42,4 @@ void EndFrame();
 /// a `Locked` one that another thread does not let go of within about 50 ms.
 void Trim();
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

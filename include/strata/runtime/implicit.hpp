@@ -8,7 +8,7 @@
 #include "strata/allocators/heap.hpp"
 #include "strata/runtime/frames.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 [[nodiscard]] void* AllocMiss(std::size_t size, std::size_t align, Origin origin);
@@ -146,4 +146,4 @@ using UniquePtr = std::unique_ptr<T, detail::ImplicitDelete>;
 /// `MakeUnique<T>(args...)` is `New<T>` with an owner.
 STRATA_DETAIL_WITH_SITE(detail::Storable T, UniquePtr<T>, MakeUnique, detail::NewUnique<T>)
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -6,7 +6,7 @@
 #include "strata/allocators/heap.hpp"
 #include "strata/allocators/stack_allocator.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 
 /// A lifetime: a `Heap`, with a stack for load-once data. The two share one budget and one set of
 /// statistics, and end together, in time that grows with their pages. No other thread may be using a level
@@ -55,4 +55,4 @@ class [[nodiscard]] Scope : detail::Immovable {
   Site site_;
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

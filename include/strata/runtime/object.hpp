@@ -5,7 +5,7 @@
 
 #include "strata/runtime/implicit.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// For `new` expressions. A null `allocator` is the current one. In the debug variant, `caller` stands in
@@ -65,4 +65,4 @@ class Object {
   }
 };
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -8,8 +8,7 @@
 #include <optional>
 #include "strata/heap/bucket_core.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class ExtentList;
 class SnapshotImage;
@@ -99,5 +98,4 @@ class SnapshotEngine final : public Engine {
   return std::string_view(allocator.traits.kind) == SnapshotEngine::kTraits.kind;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

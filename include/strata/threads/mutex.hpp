@@ -9,8 +9,7 @@
 #include "strata/base/scope_guard.hpp"
 #include "strata/base/tunables.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Waits a little for something that is no lock, and longer with each `attempt`: it spins, then yields, then
 /// sleeps, so that a waiter of high priority cannot starve the thread that it waits for.
@@ -110,5 +109,4 @@ class [[nodiscard]] TryHold : Immovable {
   Mutex* lock_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

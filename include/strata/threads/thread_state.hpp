@@ -6,12 +6,10 @@
 #include <cstdint>
 
 #include "strata/base/list.hpp"
-#include "strata/base/sizes.hpp"
 #include "strata/platform.hpp"
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 class CacheList;
@@ -187,5 +185,4 @@ class [[nodiscard]] Busy : Immovable {
   ThreadState* thread_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,8 +3,7 @@
 
 #include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 #if STRATA_DETAIL_DEBUG
 
@@ -50,5 +49,4 @@ namespace tracking {
 
 }  // namespace tracking
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

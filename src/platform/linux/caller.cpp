@@ -9,8 +9,7 @@
 
 #define STRATA_DETAIL_HAS_CALLER
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 // If a program that is not position-independent takes the address of `exit`, every module gets the address of
 // its stub in that program.
@@ -50,5 +49,4 @@ CallerState FindCaller(const void* return_address) noexcept {
   return state;
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -10,8 +10,7 @@
 
 #include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // DWARF's numbers for the registers.
@@ -233,5 +232,4 @@ FrameRule FindFrameRule(std::uintptr_t frame_header, std::uintptr_t address) noe
   return machine.Run(common.instructions) && machine.Run(in) ? machine.Rule() : FrameRule();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

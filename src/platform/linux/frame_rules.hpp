@@ -5,8 +5,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The canonical frame address, or CFA, is the caller's stack pointer. The return address lies just below it.
 struct FrameRule {
@@ -32,5 +31,4 @@ struct FrameRule {
 /// lock and no memory.
 [[nodiscard]] FrameRule FindFrameRule(std::uintptr_t frame_header, std::uintptr_t address) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

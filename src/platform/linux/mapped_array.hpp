@@ -8,8 +8,7 @@
 
 #include "strata/base/scope_guard.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// It is empty if there was no memory. The mapping is a shared one, which the search for leaks does not read.
 template <class T>
@@ -26,5 +25,4 @@ class MappedArray : public std::span<T>, Immovable {
   }
 };
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 
 #include <atomic>
-#include <concepts>
 #include <span>
 
 #include "../modules.hpp"
@@ -14,8 +13,7 @@
 #define STRATA_DETAIL_HAS_MODULES
 #define STRATA_DETAIL_HAS_MODULE_DETAILS
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 namespace {
 
@@ -125,5 +123,4 @@ bool IsStatic(const void* p) noexcept {
   return found;
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

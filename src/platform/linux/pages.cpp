@@ -13,8 +13,7 @@
 
 #define STRATA_DETAIL_HAS_PAGE_TRICKS
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 // Older C libraries lack the names.
@@ -64,5 +63,4 @@ bool Move(std::uintptr_t from, std::uintptr_t to, std::size_t bytes) noexcept {
   return false;
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

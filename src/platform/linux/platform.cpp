@@ -45,8 +45,7 @@ void Wake(std::atomic<std::uint32_t>& word) noexcept {
 
 }  // namespace strata::platform
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 bool FenceAllThreads() noexcept {
 #if defined(__ANDROID__)
@@ -90,5 +89,4 @@ bool RunAfterAllModules(void (*function)()) noexcept {
 void ChangeExitStatus(int status) { std::exit(status); }
 #endif
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -24,8 +24,7 @@
 
 #define STRATA_DETAIL_HAS_STOPPING
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 #if defined(__x86_64__)
@@ -201,5 +200,4 @@ bool IsLastThread() noexcept {
          alone;
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

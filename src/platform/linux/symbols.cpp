@@ -13,11 +13,11 @@
 #include "../posix/descriptor.hpp"
 #include "../symbols.hpp"
 #include "mapped_array.hpp"
+#include "strata/base/sizes.hpp"
 
 #define STRATA_DETAIL_HAS_SYMBOLS
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 // The addresses are a child process's arguments, whose length is limited.
@@ -202,5 +202,4 @@ void NameSymbols(Module module, int held_file, std::span<const std::uintptr_t> a
   }
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -9,8 +9,7 @@
 
 #include "keep_errno.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// While it lives, a call neither cancels this thread nor changes `errno` for good.
 class Undisturbed : KeepErrno {
@@ -57,5 +56,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

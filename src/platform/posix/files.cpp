@@ -6,14 +6,12 @@
 #include <cerrno>
 #include <climits>
 #include <concepts>
-#include <cstdio>
 
 #include "../files.hpp"
 
 #define STRATA_DETAIL_HAS_FILES
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 // Repeats a call that a signal has interrupted.
@@ -90,5 +88,4 @@ std::size_t FolderLength(std::string_view path) noexcept { return path.rfind('/'
 
 unsigned ProcessId() noexcept { return static_cast<unsigned>(getpid()); }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

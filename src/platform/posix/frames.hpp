@@ -7,8 +7,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 // A program that is linked statically with glibc drops its unwind tables late in `exit`, and the runtime's
 // unwinder then aborts.
@@ -32,5 +31,4 @@ void VisitFrames(F visit) noexcept {
       &visit);
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

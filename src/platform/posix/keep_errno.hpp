@@ -4,8 +4,7 @@
 
 #include "strata/base/scope_guard.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Like free, Strata's calls leave errno alone.
 class KeepErrno : Immovable {
@@ -16,5 +15,4 @@ class KeepErrno : Immovable {
   int saved_ = errno;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -13,8 +13,7 @@
 #include "../os.hpp"
 #include "keep_errno.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 constinit thread_local ExitMark g_exit_mark STRATA_DETAIL_TLS_MODEL;
 
@@ -42,8 +41,7 @@ __attribute__((destructor)) void DropKey() {
 }
 
 }  // namespace
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os
 
 namespace strata::platform {
 

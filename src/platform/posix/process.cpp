@@ -6,8 +6,7 @@
 
 #define STRATA_DETAIL_HAS_PROCESS
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 void YieldThread() noexcept { sched_yield(); }
 
@@ -29,5 +28,4 @@ void WatchForks(const ForkHandlers& handlers) noexcept {
   });
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -6,15 +6,14 @@
 
 #include "../code_cache.hpp"
 #include "../linux/frame_rules.hpp"
-#include "../modules.hpp"
 #include "../scan.hpp"
 #include "../stack.hpp"
 #include "frames.hpp"
+#include "strata/base/scope_guard.hpp"
 
 #define STRATA_DETAIL_HAS_UNWIND
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 namespace {
 
@@ -115,5 +114,4 @@ std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
   return count;
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -12,8 +12,7 @@
 
 #define STRATA_DETAIL_HAS_FILES
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 // Empty if `path` is not UTF-8.
@@ -103,5 +102,4 @@ std::size_t FolderLength(std::string_view path) noexcept { return path.find_last
 
 unsigned ProcessId() noexcept { return GetCurrentProcessId(); }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -2,13 +2,13 @@
 #include <iterator>
 
 #include "../modules.hpp"
+#include "strata/base/sizes.hpp"
 #include "windows.hpp"
 
 #define STRATA_DETAIL_HAS_MODULES
 #define STRATA_DETAIL_HAS_MODULE_DETAILS
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
   const KeepLastError keep;
@@ -48,5 +48,4 @@ void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> /*vi
 // Frames stay a module and an offset here, which a debugger can look up.
 int HoldModuleFile(Module /*module*/) noexcept { return -1; }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -21,8 +21,7 @@
 // The linker's name for the start of this module.
 extern "C" IMAGE_DOS_HEADER __ImageBase;  // NOLINT(bugprone-reserved-identifier)
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 namespace {
 
 using platform::ThreadExit;
@@ -237,8 +236,7 @@ bool IsLastToUnload() noexcept {
 
 void FinishStaticDestructors() noexcept {}
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os
 
 namespace strata::platform {
 

@@ -4,13 +4,11 @@
 
 #define STRATA_DETAIL_HAS_UNWIND
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 std::size_t Unwind(std::span<std::uintptr_t> frames) noexcept {
   return RtlCaptureStackBackTrace(0, static_cast<DWORD>(frames.size()),
                                   reinterpret_cast<void**>(frames.data()), nullptr);
 }
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

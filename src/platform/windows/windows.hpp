@@ -8,8 +8,7 @@
 
 #include "strata/base/scope_guard.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::os {
+namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// Like free, Strata's calls leave the last error alone.
 class KeepLastError : Immovable {
@@ -20,5 +19,4 @@ class KeepLastError : Immovable {
   DWORD saved_ = GetLastError();
 };
 
-}  // namespace detail::os
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::os

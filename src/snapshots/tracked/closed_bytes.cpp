@@ -1,10 +1,9 @@
 // Comparing, copying and zeroing memory that is closed to the user, where ASan would refuse libc's functions.
 #include "../../tracking/checks/patterns.hpp"
-#include "../../tracking/tracking.hpp"
 #include "../ledger_rollback.hpp"
+#include "strata/base/overlay.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // Keeps a compiler from turning a loop back into a call.
@@ -35,5 +34,4 @@ void tracking::ZeroClosed(void* p, std::size_t bytes) noexcept {
   for (; at != bytes; ++at, KeepLoop()) *Pointer<Overlay<unsigned char>>(Address(p) + at) = 0;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,13 +1,12 @@
 // Finding the blocks in which two snapshots differ. It reads only the images, since the heap may have gone.
 #include <vector>
 
-#include "../../platform/sanitizers.hpp"
-#include "../../tracking/tracking.hpp"
+#include "../../core/unreported.hpp"
+#include "../../tracking/leaks/leak_search.hpp"
 #include "../snapshot_store.hpp"
 #include "desyncs.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // By address.
@@ -84,5 +83,4 @@ LeakReport tracking::Compare(const SnapshotImage& a, const SnapshotImage& b) {
   return report;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

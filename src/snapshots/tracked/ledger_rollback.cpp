@@ -1,14 +1,14 @@
 // Rolling a ledger back. Its records and its quarantine are pinned, so they are saved and put back as plain
 // bytes, and the tags in the heap still agree with them.
-#include "../../platform/sanitizers.hpp"
+#include "../../stacks/interned.hpp"
 #include "../../tracking/checks/history.hpp"
+#include "../../tracking/ledger/ledger.hpp"
+#include "../../tracking/ledger/record_list.hpp"
 #include "../../tracking/trace.hpp"
-#include "../../tracking/tracking.hpp"
 #include "../snapshot_image.hpp"
 #include "desyncs.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // For each number whose block is another in the image, visits the present record and the saved one. Either
@@ -97,5 +97,4 @@ void tracking::SetUsed(AllocatorBase& allocator, std::size_t bytes) noexcept {
 
 Site tracking::Lasting(Site site) noexcept { return {InternText(site.file), site.line}; }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

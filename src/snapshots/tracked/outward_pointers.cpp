@@ -2,16 +2,17 @@
 #include <cstdio>
 #include <tuple>
 
+#include "../../core/unreported.hpp"
 #include "../../platform/sanitizers.hpp"
-#include "../../tracking/tracking.hpp"
+#include "../../stacks/interned.hpp"
+#include "../../tracking/ledger/ledger.hpp"
 #include "../ledger_rollback.hpp"
 #include "desyncs.hpp"
 #include "strata/allocators/snapshot_heap.hpp"
 #include "strata/core/message.hpp"
 #include "strata/core/registry.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // False if the set had it. With no memory, it is new each time.
@@ -149,5 +150,4 @@ void tracking::WarnOfPointersOut(AllocatorBase& heap, Extent range, ExtentList& 
   scan.Print();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,9 +4,7 @@
 
 #include <cstring>
 
-#include "../../core/sampling.hpp"
 #include "../../core/threads.hpp"
-#include "../../heap/in_cache.hpp"
 #include "../../platform/code_cache.hpp"
 #include "../../platform/exit_mark.hpp"
 #include "../../profile/profile.hpp"
@@ -15,10 +13,8 @@
 #include "../../tracking/checks/patterns.hpp"
 #include "../../tracking/tracking.hpp"
 #include "service.hpp"
-#include "strata/runtime/implicit.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constinit Relaxed<std::uintptr_t> g_loader;
@@ -155,5 +151,4 @@ constinit const MallocService kMallocService = {
     .start = StartSession,
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

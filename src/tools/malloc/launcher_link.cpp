@@ -9,8 +9,7 @@
 #include "../../files/file.hpp"
 #include "../../platform/posix/descriptor.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::launcher {
+namespace STRATA_DETAIL_NAMESPACE::detail::launcher {
 namespace {
 
 // Written before the program starts. A copy, since programs write over their environment.
@@ -73,5 +72,4 @@ bool IsOrigin() noexcept { return g_origin == getpid(); }
 
 std::string ReportPath(ReportFormat format) { return protocol::ReportPath(g_folder, getpid(), format); }
 
-}  // namespace detail::launcher
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::launcher

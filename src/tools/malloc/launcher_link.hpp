@@ -6,8 +6,7 @@
 
 #include "protocol.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::launcher {
+namespace STRATA_DETAIL_NAMESPACE::detail::launcher {
 
 /// False if there is no launcher, or it has ended. Once, before the program starts.
 [[nodiscard]] bool Connect(char** environment, protocol::Settings& settings, std::string& suppressions);
@@ -22,5 +21,4 @@ bool Send(protocol::Event event, std::string_view text = {}) noexcept;
 /// Where this process leaves its report.
 [[nodiscard]] std::string ReportPath(ReportFormat format);
 
-}  // namespace detail::launcher
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::launcher

@@ -4,7 +4,6 @@
 #include <link.h>
 
 #include <atomic>
-#include <concepts>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>

@@ -6,8 +6,7 @@
 #include "../../profile/summary.hpp"
 #include "service.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // The lines of `weights` with the greatest weights.
@@ -59,5 +58,4 @@ std::string ProfileInWords() {
   return text;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

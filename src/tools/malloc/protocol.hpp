@@ -9,8 +9,7 @@
 
 #include "../../reports/report_format.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::protocol {
+namespace STRATA_DETAIL_NAMESPACE::detail::protocol {
 
 /// The environment variable that names the folder.
 inline constexpr std::string_view kVariable = "STRATA_RUN";
@@ -55,5 +54,4 @@ struct Event {
 };
 static_assert(sizeof(Event) == PIPE_BUF);
 
-}  // namespace detail::protocol
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::protocol

@@ -8,8 +8,7 @@
 #include "strata/core/options.hpp"
 #include "strata/pages/refusal.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 
@@ -42,8 +41,7 @@ void StartSession(char** environment, bool in_use) noexcept;
 /// For when the heap has refused a request.
 void NoteRefusal(Refusal refusal, std::size_t size) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail
 
 /// Only the shared Strata defines it, under a name that spells its variant and its release.
 extern "C" __attribute__((weak)) const strata::detail::MallocService* STRATA_DETAIL_SHARED_SERVICE() noexcept;

@@ -9,17 +9,13 @@
 
 #include "../../base/wording.hpp"
 #include "../../core/unreported.hpp"
-#include "../../pages/bookkeeping.hpp"
 #include "../../pages/page_source.hpp"
-#include "../../platform/modules.hpp"
 #include "../../platform/os.hpp"
 #include "../../platform/posix/descriptor.hpp"
 #include "../../platform/scan.hpp"
 #include "../../reports/report_file.hpp"
 #include "../../tracking/leaks/findings.hpp"
-#include "../../tracking/leaks/suppressions.hpp"
 #include "../../tracking/trace.hpp"
-#include "../../tracking/tracking.hpp"
 #include "launcher_link.hpp"
 #include "service.hpp"
 #include "strata/core/message.hpp"
@@ -33,8 +29,7 @@ void _IO_list_resetlock();
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 using protocol::Event;
@@ -195,5 +190,4 @@ void NoteRefusal(Refusal refusal, std::size_t size) noexcept {
   launcher::Send({}, line);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

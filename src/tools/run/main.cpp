@@ -9,12 +9,10 @@
 #include <cstring>
 #include <vector>
 
-#include "../../base/quoting.hpp"
 #include "processes.hpp"
 #include "program.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 namespace {
 
 // Takes the signals that would end the launcher, and keeps what the program is to inherit.
@@ -130,8 +128,7 @@ int Run(const RunOptions& options) {
 }
 
 }  // namespace
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run
 
 int main(int count, char** arguments) {
   using namespace strata::detail::run;

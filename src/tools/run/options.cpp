@@ -6,15 +6,12 @@
 #include <cstdlib>
 #include <utility>
 
-#include "../../base/quoting.hpp"
 #include "../../files/file.hpp"
 #include "../../files/parsing.hpp"
 #include "../../leak_reports/suppression_file.hpp"
 #include "strata/base/function_ref.hpp"
-#include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 namespace {
 
 constexpr const char* kHelp = R"(usage: strata-run [OPTION...] -- PROGRAM [ARGUMENT...]
@@ -135,5 +132,4 @@ RunOptions ReadOptions(std::span<char*> arguments) {
   return options;
 }
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

@@ -7,8 +7,7 @@
 
 #include "../malloc/protocol.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 
 struct RunOptions {
   /// Whether the user waits for a verdict at the end.
@@ -35,5 +34,4 @@ inline constexpr int kCannotRun = 126;
 inline constexpr int kNotFound = 127;
 [[noreturn]] void Refuse(const std::string& text, int status = kNotRun) noexcept;
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

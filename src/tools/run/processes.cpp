@@ -6,14 +6,11 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <set>
 
 #include "../../base/wording.hpp"
-#include "strata/base/sizes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 namespace {
 
 using Kind = protocol::Event::Kind;
@@ -176,5 +173,4 @@ bool Processes::Conclude(int wait_status) {
   return leaked_;
 }
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

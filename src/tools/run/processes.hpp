@@ -7,8 +7,7 @@
 
 #include "workspace.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 
 /// A game's script runs a shell, a few of the system's tools and the game, which may start helpers. The
 /// report is that of the process with the highest `Standing`, and among those, the highest peak.
@@ -62,5 +61,4 @@ class Processes : Immovable {
   bool leaked_ = false;
 };
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

@@ -8,12 +8,10 @@
 #include <cstring>
 #include <filesystem>
 
-#include "../../base/quoting.hpp"
 #include "../../platform/posix/descriptor.hpp"
 #include "options.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 namespace {
 
 constexpr int kMostInterpreters = 4;
@@ -100,5 +98,4 @@ std::string FindLibrary(const char* name) {
          " is missing. Install Strata again, and keep its bin and lib folders together.");
 }
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

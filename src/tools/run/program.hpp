@@ -5,8 +5,7 @@
 
 #include "strata/base/compiler.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 
 /// The path that a shell would run for `name`. Refuses one that is missing or would go unmeasured.
 [[nodiscard]] std::string FindProgram(const std::string& name);
@@ -14,5 +13,4 @@ namespace detail::run {
 /// The library of this name that was built or installed with this launcher. Refuses if it is missing.
 [[nodiscard]] std::string FindLibrary(const char* name);
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

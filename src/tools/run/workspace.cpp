@@ -8,8 +8,7 @@
 
 #include "../../files/file.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 namespace {
 
 // The loader splits its list at both.
@@ -88,5 +87,4 @@ void Workspace::Publish(int process) const {
 
 void Workspace::Discard(int process) const { unlink(ReportOf(process).c_str()); }
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

@@ -7,8 +7,7 @@
 #include "../../platform/posix/descriptor.hpp"
 #include "options.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail::run {
+namespace STRATA_DETAIL_NAMESPACE::detail::run {
 
 class Workspace : Immovable {
  public:
@@ -36,5 +35,4 @@ class Workspace : Immovable {
   os::Descriptor events_;
 };
 
-}  // namespace detail::run
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::run

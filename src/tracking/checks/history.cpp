@@ -2,11 +2,8 @@
 
 #include "../../stacks/interned.hpp"
 #include "../ledger/deque.hpp"
-#include "../ledger/used_bytes.hpp"
-#include "../trace.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_history_lock;
 namespace {
@@ -61,5 +58,4 @@ void DropHistory() noexcept {
   for (Deque<EndedBlock>& ended : g_ended) ended.Release();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

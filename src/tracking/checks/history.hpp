@@ -6,8 +6,7 @@
 #include "../ledger/record.hpp"
 #include "strata/core/allocator_base.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 enum class Fate : std::uint8_t { kLevelEnded, kFrameEnded, kRewound, kReset, kFreed, kRestored };
 
@@ -42,5 +41,4 @@ void DropHistory() noexcept;
 
 extern Mutex g_history_lock;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,13 +3,12 @@
 
 #include "../../base/wording.hpp"
 #include "../../core/registry.hpp"
+#include "../../stacks/interned.hpp"
 #include "../ledger/ledger.hpp"
 #include "history.hpp"
 #include "strata/core/message.hpp"
-#include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // A copy of what a ledger or the history knows about an address.
@@ -245,5 +244,4 @@ void TrackedAllocator::ReportIntruder(Site site) {
   fault.Say(". A %s serves one thread at a time: wrap it in Locked, or use a Heap.", traits.kind).Report();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

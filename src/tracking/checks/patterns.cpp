@@ -1,7 +1,6 @@
 #include "patterns.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // The offset of the first byte that differs from `pattern`, repeated; or `bytes`.
@@ -43,5 +42,4 @@ Damage TakeDamage(Record& record, std::uint64_t tag) noexcept {
   return damage;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

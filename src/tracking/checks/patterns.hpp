@@ -14,8 +14,7 @@
 #define STRATA_DETAIL_RACY
 #endif
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 inline constexpr unsigned char kZoneByte = 0xFD;
 inline constexpr unsigned char kNewByte = 0xCD;
@@ -134,5 +133,4 @@ struct Damage {
 /// What is wrong with a block that is not intact. It mends the patterns, so that each fault is reported once.
 [[nodiscard]] Damage TakeDamage(Record& record, std::uint64_t tag) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

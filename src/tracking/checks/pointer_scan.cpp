@@ -5,15 +5,13 @@
 #include <utility>
 
 #include "../../core/registry.hpp"
-#include "../../platform/sanitizers.hpp"
 #include "../../platform/symbols.hpp"
+#include "../../stacks/interned.hpp"
 #include "../ledger/ledger.hpp"
 #include "../ledger/words.hpp"
-#include "strata/core/allocator_base.hpp"
 #include "strata/core/message.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // "the global g_player", or where the module has no name for it, "a global at game+0x4010".
@@ -150,7 +148,7 @@ class Scan : Immovable {
     const Record& target = std::upper_bound(
         Begin(), End(), word, [](std::uintptr_t p, const Record& r) { return p < r.address; })[-1];
     // The level's own object points into the level, of course.
-    const bool in_level_object = at - Address(level_.facade.load()) < sizeof(Level);
+    const bool in_level_object = at - Address(level_.facade.load()) < level_.facade_bytes;
     return target.Contains(word) && !in_level_object && !IsSilenced({target.site->file, target.site->line})
                ? &target
                : nullptr;
@@ -216,5 +214,4 @@ void WarnOfPointersInto(AllocatorBase& level) noexcept {
   scan.Print();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,7 +6,7 @@
 #include "history.hpp"
 #include "strata/debug/checks.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -157,4 +157,4 @@ void SetQuarantineSize(std::size_t bytes) noexcept {
   detail::SetRetiredLimit(bytes);
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

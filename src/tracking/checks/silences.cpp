@@ -1,11 +1,10 @@
 // The sites that `SilencePointerWarnings` has named.
 #include <atomic>
 
-#include "../../pages/bookkeeping.hpp"
 #include "../ledger/ledger.hpp"
 #include "strata/debug/checks.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -43,4 +42,4 @@ void SilencePointerWarnings(std::string_view file, int line) noexcept {
   }
 }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -2,10 +2,10 @@
 #include "../../core/events.hpp"
 #include "../../platform/os.hpp"
 #include "../trace.hpp"
+#include "findings.hpp"
 #include "leak_search.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 void ReportAtUnload() {
@@ -41,5 +41,4 @@ void ExitWithLeakStatus() {
   if (const int status = LeakExitStatus(); status != 0) os::ChangeExitStatus(status);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,10 +3,10 @@
 
 #include <string_view>
 
+#include "strata/core/allocator_base.hpp"
 #include "strata/core/leak_report.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 enum class Occasion {
   kShutdown,
@@ -30,5 +30,23 @@ void PrintLeaks(const LeakReport& report, std::string_view occasion = {});
 /// During exit, ends the process with that status if it is not 0.
 void ExitWithLeakStatus();
 
-}  // namespace detail
-STRATA_DETAIL_END
+/// Sets `lost` in every record, on Linux. This thread's stack counts from the user's frame on: the one that
+/// the return address `caller` leads into or, with null, the one that called `exit`. Other threads wait if
+/// they allocate; where malloc is tracked they are stopped, since the verdicts then decide what is a leak.
+/// O(the process's memory + blocks log blocks). No lock may be held.
+void FindLostBlocks(const void* caller);
+
+/// Past 1,024 distinct sites, or without memory, the rest are summed under no site. Any thread, no lock held.
+void RememberLeaks(const LeakReport& report);
+
+/// The leaks of allocators that have ended, unsorted.
+[[nodiscard]] LeakReport PastLeaks();
+
+/// As `ReadSuppressions` gave them. Once, before any report.
+void SetSuppressions(std::string_view patterns) noexcept;
+
+/// Gives a verdict on each site at which the allocator may have a leak. True if one more is suppressed now.
+/// No lock may be held.
+bool ApplySuppressions(AllocatorBase& allocator);
+
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

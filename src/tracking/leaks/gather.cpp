@@ -4,10 +4,8 @@
 
 #include "../ledger/record_table.hpp"
 #include "leak_search.hpp"
-#include "strata/core/typed.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // A program may have a million stacks. The smaller ones of an allocator are summed under their sites.
@@ -126,5 +124,4 @@ void Arrange(LeakReport& report) {
                    [](const LeakSite& a, const LeakSite& b) { return a.bytes > b.bytes; });
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

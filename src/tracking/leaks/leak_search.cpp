@@ -5,13 +5,13 @@
 #include <memory>
 
 #include "../../core/registry.hpp"
-#include "lost_blocks.hpp"
-#include "past_leaks.hpp"
+#include "../../core/unreported.hpp"
+#include "../../stacks/interned.hpp"
+#include "findings.hpp"
 #include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
-#include "suppressions.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 namespace {
 
@@ -218,4 +218,4 @@ void MarkPermanent(const void* p, Site site) {
 
 void SetLeakExitStatus(int status) noexcept { detail::g_exit_status = status; }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

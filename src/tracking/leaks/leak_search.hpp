@@ -1,12 +1,9 @@
 // Gathering records into a report.
 #pragma once
 
-#include "../../core/unreported.hpp"
 #include "../ledger/ledger.hpp"
-#include "findings.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Whether a report may call a live block a leak. In the malloc heap that rests on the last search for lost
 /// blocks. The ledger is locked.
@@ -26,5 +23,4 @@ void GatherRecords(FunctionRef<void(FunctionRef<void(const Record&)>)> records, 
 /// Merges equal sites. The largest come first.
 void Arrange(LeakReport& report);
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

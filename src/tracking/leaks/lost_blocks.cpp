@@ -1,7 +1,7 @@
 // A conservative mark phase. Its roots are the registers and all private, writable memory that is not
 // Strata's, less the dead parts of stacks. So globals, thread-local data and other allocators' own mappings
 // all count.
-#include "lost_blocks.hpp"
+#include "findings.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -10,15 +10,12 @@
 #include "../../pages/temporary_array.hpp"
 #include "../../platform/exit_mark.hpp"
 #include "../../platform/os.hpp"
-#include "../../platform/sanitizers.hpp"
 #include "../../platform/stack.hpp"
 #include "../ledger/ledger.hpp"
 #include "../ledger/words.hpp"
 #include "strata/core/message.hpp"
-#include "suppressions.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // A function that calls no other may keep data so far below its stack pointer.
@@ -220,5 +217,4 @@ void FindLostBlocks(const void* caller) {
             "one of them was using may be listed.");
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,12 +1,11 @@
-#include "past_leaks.hpp"
+#include "findings.hpp"
 
 #include <atomic>
 #include <string_view>
 
 #include "../../pages/bookkeeping.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kMostSites = 1024;
@@ -68,5 +67,4 @@ LeakReport PastLeaks() {
   return report;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

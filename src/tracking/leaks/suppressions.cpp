@@ -1,14 +1,12 @@
-#include "suppressions.hpp"
+#include "findings.hpp"
 
-#include <algorithm>
-
+#include "../../core/unreported.hpp"
 #include "../../files/parsing.hpp"
 #include "../../leak_reports/suppression_file.hpp"
+#include "../../stacks/interned.hpp"
 #include "leak_search.hpp"
-#include "strata/core/typed.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 using Verdict = SiteEntry::Verdict;
@@ -65,5 +63,4 @@ bool ApplySuppressions(AllocatorBase& allocator) {
   return any;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

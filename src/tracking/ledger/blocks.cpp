@@ -1,16 +1,13 @@
 // Keeping the ledger as single blocks come, change and go.
 #include <bit>
 
-#include "../../platform/sanitizers.hpp"
 #include "../../platform/scan.hpp"
 #include "../checks/history.hpp"
 #include "../trace.hpp"
 #include "ledger.hpp"
-#include "strata/pages/page.hpp"
 #include "wrappers.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit std::atomic<std::uint32_t> g_epoch{0};
 
@@ -323,5 +320,16 @@ static bool IsLedgerSound(AllocatorBase& allocator) noexcept {
 
 bool TrackedAllocator::IsSound() noexcept { return IsLedgerSound(*this) && engine->Validate(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+void TrackedAllocator::VisitBlocks(BlockVisitor visit) noexcept {
+  const LedgerWork work(*this);
+  LedgerOf(*this).records.ForEach(
+      [visit](const Record& record) { visit(Pointer(record.address), record.size); });
+}
+
+void* TrackedAllocator::BlockAround(void* p) noexcept {
+  const LedgerWork work(*this);
+  const Record* record = RecordAround(*this, Address(p));
+  return record != nullptr ? Pointer(record->address) : p;
+}
+
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -10,8 +10,7 @@
 #include "strata/base/function_ref.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Items lie in pages, which are listed in a `Deque` of one less depth. A short queue has one small page,
 /// which doubles; after that no item moves. At depth 0 the one page doubles for good, but it has an entry
@@ -159,5 +158,4 @@ class Deque {
   bool pinned_ = false;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,12 +1,9 @@
 // A ledger's beginning, and the end of many blocks at once.
-#include "../../platform/sanitizers.hpp"
-#include "../../timeline/timeline.hpp"
 #include "../checks/history.hpp"
 #include "../trace.hpp"
 #include "ledger.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // Reports what `find` finds under the ledger's lock, until it finds no more.
@@ -132,5 +129,4 @@ void tracking::LockLedger(AllocatorBase& allocator) noexcept { LedgerOf(allocato
 
 void tracking::UnlockLedger(AllocatorBase& allocator) noexcept { LedgerOf(allocator).lock.Unlock(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

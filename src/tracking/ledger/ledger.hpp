@@ -4,16 +4,11 @@
 #include <atomic>
 #include <new>
 
-#include "../../platform/sanitizers.hpp"
-#include "../checks/patterns.hpp"
 #include "../tracking.hpp"
-#include "deque.hpp"
 #include "record_list.hpp"
-#include "strata/core/allocator_base.hpp"
 #include "used_bytes.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct OutwardPointers;
 
@@ -137,5 +132,4 @@ void ClearLeftovers(std::uintptr_t address, std::size_t bytes) noexcept;
 /// Warns of the pointers into a level that is about to end.
 void WarnOfPointersInto(AllocatorBase& level) noexcept;
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

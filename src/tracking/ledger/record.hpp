@@ -7,8 +7,7 @@
 #include "sites.hpp"
 #include "strata/core/red_zones.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct Record {
   [[nodiscard]] std::size_t Align() const noexcept { return std::size_t{1} << align_shift; }
@@ -31,5 +30,4 @@ struct Record {
   bool lost : 1 = false;  ///< The last search found no pointer to it.
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,7 +1,6 @@
 #include "record_list.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 std::uint32_t RecordList::SearchNumber(const Record& record) const noexcept {
   for (std::size_t number = 0;;) {
@@ -47,5 +46,4 @@ void RecordList::Release() noexcept {
   size_ = 0;
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,10 +7,8 @@
 
 #include "../checks/patterns.hpp"
 #include "deque.hpp"
-#include "record.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Numbered records in bookkeeping memory. A block's front zone spells its number, so finding a record needs
 /// no table by address, whose cache misses would be most of the debug variant's time. The number that was
@@ -114,5 +112,4 @@ class RecordList {
   Deque<Record> places_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,11 +1,6 @@
 #include "record_table.hpp"
 
-#include <bit>
-
-#include "../../base/hash.hpp"
-
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 std::uint32_t& RecordTable::ChainOf(std::uintptr_t address) const noexcept {
   return places_[ChainIndex(address, Size())].chain;
@@ -52,5 +47,4 @@ void RecordTable::Erase(Record& record) noexcept {
   Rechain(loose);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -8,8 +8,7 @@
 #include "deque.hpp"
 #include "record.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Linear hashing, in bookkeeping memory: there are as many chains as records, so an insertion splits one
 /// chain and an erasure joins two. Call `Release` before it goes.
@@ -52,5 +51,4 @@ class RecordTable {
   Deque<Place> places_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

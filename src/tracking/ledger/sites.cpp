@@ -6,10 +6,9 @@
 
 #include "../../pages/bookkeeping.hpp"
 #include "../../stacks/interned.hpp"
-#include "strata/base/sizes.hpp"
 #include "strata/debug/leaks.hpp"
 
-STRATA_DETAIL_BEGIN
+namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 constinit std::atomic<bool> g_call_stacks{false};
@@ -118,4 +117,4 @@ BlockText::BlockText(const SiteEntry& site, const char* remark) noexcept {
 
 void SetCallStacks(bool on) noexcept { detail::g_call_stacks = on; }
 
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE

@@ -5,13 +5,13 @@
 #include <cstddef>
 #include <string_view>
 
+#include "../../base/hash.hpp"
 #include "../../stacks/call_stacks.hpp"
-#include "../../stacks/interned.hpp"
+#include "strata/base/atomics.hpp"
 #include "strata/base/sizes.hpp"
 #include "strata/core/site.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Apart from its mutable members, it never changes once it can be found.
 struct SiteEntry {
@@ -95,5 +95,4 @@ class BlockText {
   char text_[768];
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

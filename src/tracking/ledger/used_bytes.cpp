@@ -2,8 +2,7 @@
 
 #include <utility>
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex UsedBytes::list_lock_;
 constinit List<UsedBytes, &UsedBytes::links_> UsedBytes::list_;
@@ -44,5 +43,4 @@ void UsedBytes::Freeze() noexcept { list_lock_.Lock(); }
 
 void UsedBytes::Thaw() noexcept { list_lock_.Unlock(); }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

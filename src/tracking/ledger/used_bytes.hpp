@@ -6,8 +6,7 @@
 #include "strata/base/list.hpp"
 #include "strata/threads/mutex.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// One ledger's bytes in use. From its first change until `Sum` finds it unchanged, it is on a list
 /// that `Sum` reads. So an allocator that is used in every frame never writes to what others share.
@@ -51,5 +50,4 @@ class UsedBytes : Immovable {
   static std::size_t sum_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

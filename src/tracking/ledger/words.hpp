@@ -7,8 +7,7 @@
 #include "../../platform/scan.hpp"
 #include "../checks/patterns.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Gets a word's address and its value.
 template <class F>
@@ -48,5 +47,4 @@ void ForEachForeignWord(std::uintptr_t begin, std::uintptr_t end, const F& visit
   }
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -4,8 +4,7 @@
 #include "sites.hpp"
 #include "strata/threads/thread_state.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A few of a site's raw blocks get a probe in its place, which is the same site with a short stack. A site
 /// is a wrapper once two probes differ both in their stacks and in their sizes.
@@ -32,5 +31,4 @@ namespace detail {
   return (site.probes.Get() != UINT8_MAX || dice.Get() >> 24 == 0) && site.HasFile();
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 
 #include "strata/base/function_ref.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Good until the next call of a function below.
 struct PanelRow {
@@ -48,5 +47,4 @@ bool VisitPanelTags(FunctionRef<void(const PanelTag&)> visit);
 /// The sites that hold the most. The search is O(live blocks), so an answer is kept for some frames.
 [[nodiscard]] std::span<const PanelSite> TopPanelSites();
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

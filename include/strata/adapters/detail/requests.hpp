@@ -8,8 +8,7 @@
 
 #include "strata/core/allocator_api.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// What a forwarding reference deduces for an allocator that is no temporary, or for any `AllocatorRef`.
 template <class A>
@@ -61,5 +60,4 @@ template <Allocator A>
   return ThrowOrReport(Access::Base(allocator), size, align, origin);
 }
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

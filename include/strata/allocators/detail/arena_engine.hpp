@@ -8,8 +8,7 @@
 #include "strata/heap/chunked_heap.hpp"
 #include "strata/heap/segregated_index.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// How to move objects that `memmove` cannot.
 struct Relocator {
@@ -129,5 +128,4 @@ class ArenaEngine final : public Engine {
   ChunkedHeap<SegregatedIndex> heap_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "strata/core/allocator_api.hpp"
-#include "strata/threads/thread_state.hpp"
 #include "strata/tracking/tracked_allocator.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Joins an engine and a set of members into an allocator.
 template <std::derived_from<Engine> E, template <class> class Api>
@@ -78,5 +76,4 @@ class Assembled : public Api<Assembled<E, Api>> {
   }
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

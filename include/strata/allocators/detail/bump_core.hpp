@@ -8,8 +8,7 @@
 #include "strata/core/allocator_base.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The memory from `top` to `limit`. A limit of 0 makes every request miss.
 struct Window {
@@ -100,5 +99,4 @@ class BumpCore : Immovable {
   bool fast_ = true;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,8 +7,7 @@
 #include "strata/core/allocator_api.hpp"
 #include "strata/pages/page.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Blocks are carved one by one as they are first needed, so making one touches none.
 class FixedEngine final : public Engine {
@@ -96,5 +95,4 @@ class FixedEngine final : public Engine {
   AllocatorBase& owner_;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

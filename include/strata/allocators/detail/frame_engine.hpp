@@ -7,8 +7,7 @@
 #include "strata/allocators/detail/scoped_api.hpp"
 #include "strata/core/cache_list.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Each thread bumps in a window of its own, and takes the lock to get the next from the current generation.
 /// Windows are emptied only at the user's sync points, when no other thread is inside, so they need no gate.
@@ -81,5 +80,4 @@ class FrameEngine final : public Engine {
   std::size_t older_samples_ = 0;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

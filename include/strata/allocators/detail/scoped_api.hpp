@@ -5,8 +5,7 @@
 
 #include "strata/core/allocator_api.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// A destructor to be run. It is a block of the same allocator as its object.
 struct Finalizer {
@@ -43,5 +42,4 @@ class ScopedApi : public PointerApi<Self> {
   }
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

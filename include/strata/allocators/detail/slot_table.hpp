@@ -8,10 +8,8 @@
 #include <optional>
 #include "strata/core/allocator_base.hpp"
 #include "strata/pages/page.hpp"
-#include "strata/pages/refusal.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class ArenaEngine;
 
@@ -122,5 +120,4 @@ class SlotTable : Immovable {
   std::uint32_t directory_size_ = 0;
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -6,8 +6,7 @@
 #include "strata/heap/segregated_index.hpp"
 #include "strata/heap/tree_index.hpp"
 
-STRATA_DETAIL_BEGIN
-namespace detail {
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 template <FreeIndex Index>
 class VariableEngine final : public Engine {
@@ -63,5 +62,4 @@ class VariableAllocator : public Assembled<VariableEngine<Index>, GeneralApi> {
       : Assembled<VariableEngine<Index>, GeneralApi>(options, {}, fit) {}
 };
 
-}  // namespace detail
-STRATA_DETAIL_END
+}  // namespace STRATA_DETAIL_NAMESPACE::detail
