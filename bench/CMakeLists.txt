@@ -41,17 +41,19 @@ target_link_libraries(strata-record PRIVATE bench_base bench_unsanitized)
 set_target_properties(strata-record PROPERTIES CXX_VISIBILITY_PRESET default)
 
 add_library(bench_tool STATIC
-  record/writer.cpp tool/chart.cpp tool/file.cpp tool/results.cpp tool/text.cpp tool/worker.cpp)
-target_link_libraries(bench_tool PUBLIC bench_trace)
+  record/writer.cpp tool/callgrind.cpp tool/chart.cpp tool/file.cpp tool/results.cpp tool/text.cpp tool/turns.cpp
+  tool/worker.cpp)
+target_link_libraries(bench_tool PUBLIC bench_trace bench_valgrind)
 
 add_executable(strata-bench
-  game/chart.cpp game/command.cpp game/contestant.cpp game/report.cpp record/record.cpp tool/compare.cpp tool/main.cpp)
+  game/chart.cpp game/command.cpp game/contestant.cpp game/report.cpp record/record.cpp tool/compare.cpp tool/main.cpp
+  tool/plan.cpp)
 target_compile_definitions(strata-bench PRIVATE STRATA_BENCH_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/traces")
 target_link_libraries(strata-bench PRIVATE bench_tool)
 add_dependencies(strata-bench strata-record)
 
 add_library(bench_harness STATIC replay/harness.cpp subjects/malloc.cpp)
-target_link_libraries(bench_harness PUBLIC bench_measured)
+target_link_libraries(bench_harness PUBLIC bench_measured PRIVATE bench_valgrind)
 target_compile_options(bench_harness PRIVATE -fno-sanitize=all)
 
 add_library(bench_game STATIC game/call_timer.cpp game/crew.cpp game/run.cpp)
@@ -61,7 +63,9 @@ target_compile_options(bench_game PRIVATE -fno-sanitize=all)
 function(strata_bench_worker name source)
   add_executable(strata-${name} ${source})
   target_link_libraries(strata-${name} PRIVATE bench_harness ${ARGN})
-  add_dependencies(strata-bench strata-${name})
+  if(NOT STRATA_BENCH_WORKERS_BY_NAME)
+    add_dependencies(strata-bench strata-${name})
+  endif()
 endfunction()
 
 # strata-JOB-NAME for Strata and for each peer, from the three workers in `folder`.
@@ -107,6 +111,7 @@ endforeach()
 strata_bench_worker(replay-strata-shared replay/strata_worker.cpp bench_strata_shared)
 target_compile_options(strata-replay-strata-shared PRIVATE -fPIC)
 
+add_subdirectory(sizes)
 add_subdirectory(workloads)
 
 if(STRATA_BUILD_TESTS)

@@ -30,6 +30,18 @@ set(mimalloc3_roots ${Mimalloc3_ROOT} $ENV{Mimalloc3_ROOT} $ENV{CONDA_PREFIX})
 strata_bench_peer(mimalloc3 "set Mimalloc3_ROOT to its prefix" libmimalloc.so.3 mimalloc.h
   PATHS ${mimalloc3_roots} PATH_SUFFIXES lib lib64 include NO_DEFAULT_PATH)
 
+# Code that links bench_valgrind has the macro STRATA_BENCH_VALGRIND, the program's path, if callgrind can be used.
+add_library(bench_valgrind INTERFACE)
+find_program(STRATA_BENCH_valgrind_PROGRAM valgrind)
+find_path(STRATA_BENCH_valgrind_INCLUDE valgrind/callgrind.h)
+mark_as_advanced(STRATA_BENCH_valgrind_PROGRAM STRATA_BENCH_valgrind_INCLUDE)
+if(EXISTS "${STRATA_BENCH_valgrind_PROGRAM}" AND EXISTS "${STRATA_BENCH_valgrind_INCLUDE}/valgrind/callgrind.h")
+  target_compile_definitions(bench_valgrind INTERFACE STRATA_BENCH_VALGRIND="${STRATA_BENCH_valgrind_PROGRAM}")
+  target_include_directories(bench_valgrind SYSTEM INTERFACE ${STRATA_BENCH_valgrind_INCLUDE})
+else()
+  list(APPEND missing_peers "callgrind (valgrind)")
+endif()
+
 find_package(benchmark QUIET)
 find_package(foonathan_memory QUIET)
 find_path(STRATA_BENCH_boost_INCLUDE boost/pool/pool.hpp)

@@ -120,6 +120,12 @@ def trace_targets(results):
     ]
 
 
+def size_targets(sizes):
+    """`sizes` is the JSON of bench/sizes/sizes.py, which holds the bounds too."""
+    return [Target(size["program"], f"KiB of {size['part']}, on `{size['library']}`", "at most", size["most_kib"],
+                   lambda kib=size["kib"]: (kib, "")) for size in sizes]
+
+
 def workload_targets(workloads):
     def column(workload, counter):
         return {row: counters[counter] for row, counters in workloads.get(workload, {}).items()}

@@ -52,7 +52,8 @@ result near its target can fall on either side. To measure your own game, see [t
 
 METHOD = """The traces are the `malloc` calls of real programs, in order and without their timing. They do not see a program's own
 pools. [traces.md](traces.md#what-is-measured) defines each metric. Each allocator runs in a process of its own with the
-same loop, and they take turns: {rounds} rounds of up to {passes} passes, of which the best counts. Strata is in its default
+same loop, and they take {rounds} turns in shuffled order. A process times up to {passes} passes in pieces, and each piece's least
+time counts. A row's figure is Strata's least times the median of its ratios to Strata within each turn. Strata is in its default
 configuration and linked statically, but for `strata-shared`: `-fPIC` code calling the shared library. The peers are shared
 libraries, as they are packaged. `strata-debug` records no call stacks."""
 
@@ -97,7 +98,8 @@ def not_installed(names):
 
 
 def target_section(figures):
-    groups = (targets.game_targets(figures["game"]), targets.trace_targets(figures["traces"]), targets.workload_targets(figures["workloads"]))
+    groups = (targets.game_targets(figures["game"]), targets.trace_targets(figures["traces"]), targets.workload_targets(figures["workloads"]),
+              targets.size_targets(figures["sizes"]))
     rows = [target.cells() for group in groups for target in group]
     met = sum(row[-1] == "met" for row in rows)
     return ["## Targets", f"{met} of {len(rows)} are met. Where two versions of mimalloc were measured, the better one counts.",
@@ -157,16 +159,24 @@ def instruction_section(counts):
             table(["Call", "Instructions"], [[f"`{call}`", f"{count:.0f}"] for call, count in counts.items()])]
 
 
+def size_section(sizes):
+    return ["## Sizes",
+            "The programs in `bench/sizes/` are built with `-O2 -ffunction-sections -fdata-sections -Wl,--gc-sections`, and `size` "
+            "measures them. The C and C++ libraries are shared, so they do not count. `scripts/bench --sizes` prints these figures.",
+            table(["Program", "Built on", "Part", "KiB"],
+                  [[size["program"], f"`{size['library']}`", size["part"], f"{size['kib']:.1f}"] for size in sizes], 3)]
+
+
 def page(figures):
     machine = ["## Machine", table(["", ""], [list(item) for item in figures["machine"].items()], 2)]
     parts = [INTRODUCTION, *target_section(figures), *machine, *game_section(figures["game"]), *trace_section(figures["traces"]),
-             *workload_section(figures["workloads"]), *instruction_section(figures["instructions"])]
+             *workload_section(figures["workloads"]), *instruction_section(figures["instructions"]), *size_section(figures["sizes"])]
     return "\n\n".join(parts) + "\n"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a CMake build folder with the benchmarks built")
+    parser.add_argument("build", type=Path, help="a CMake build folder with the benchmarks built, and the sizes.json of bench/sizes/sizes.py")
     parser.add_argument("output", type=Path, help="the folder for the page and the charts")
     parser.add_argument("--rounds", type=int, required=True)
     options = parser.parse_args()
@@ -175,9 +185,10 @@ def main():
     trace_chart, game_chart = options.build / "performance.svg", options.build / "frames.svg"
     figures = {
         "machine": measure.machine(options.build),
+        "sizes": json.loads((options.build / "sizes.json").read_text(encoding="utf-8")),
         "instructions": measure.instructions(programs),
         "game": measure.strata_bench(programs, game_chart, "game", "--runs", "4"),
-        "traces": measure.strata_bench(programs, trace_chart, "--rounds", str(options.rounds), "--passes", "4"),
+        "traces": measure.strata_bench(programs, trace_chart, "--rounds", str(options.rounds)),
         "workloads": measure.workloads(programs, options.rounds),
     }
     (options.build / "performance.json").write_text(json.dumps(figures, indent=1), encoding="utf-8")

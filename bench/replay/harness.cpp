@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <concepts>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -16,18 +17,38 @@
 #include <thread>
 #include <vector>
 
+#include "replay/pieces.hpp"
 #include "replay/proc.hpp"
+
+#ifdef STRATA_BENCH_VALGRIND
+#include <valgrind/callgrind.h>
+#endif
 
 namespace strata::bench {
 namespace {
 
-std::uint64_t TimeOneLane(const Job& job, void* subject, PlayFunction play) {
+// Calls `pass` as often as the job asks. Where passes average over 50 ms, fewer are made, but at
+// least two: a process has to be short, or the machine drifts between the processes of a turn.
+template <std::invocable Pass>
+void RepeatPasses(const Job& job, Pass pass) {
+  constexpr std::uint64_t kNanosecondsPerPass = 50'000'000;
+  const std::uint64_t deadline = Nanoseconds() + kNanosecondsPerPass * static_cast<std::uint64_t>(job.passes);
+  for (int done = 0; done < job.passes && (done < 2 || Nanoseconds() < deadline); ++done) pass();
+}
+
+std::uint64_t TimeInPieces(const Job& job, void* subject, PlayFunction play) {
   const Lane& lane = job.lanes[0];
-  const std::uint64_t start = Nanoseconds();
-  play(subject, job, lane, lane.first, lane.cleanup);
-  const std::uint64_t elapsed = Nanoseconds() - start;
-  play(subject, job, lane, lane.cleanup, lane.end);
-  return elapsed;
+  const std::uint64_t events = lane.cleanup - lane.first;
+  PieceTimes times(events, MapTable<std::uint64_t>(PieceCount(events)));
+  RepeatPasses(job, [&] {
+    times.AddPass([&](std::uint64_t first, std::uint64_t end) {
+      const std::uint64_t start = Nanoseconds();
+      play(subject, job, lane, lane.first + first, lane.first + end);
+      return Nanoseconds() - start;
+    });
+    play(subject, job, lane, lane.cleanup, lane.end);
+  });
+  return times.Sum();
 }
 
 std::uint64_t TimeAllLanes(const Job& job, void* subject, PlayFunction play) {
@@ -54,6 +75,13 @@ std::uint64_t TimeAllLanes(const Job& job, void* subject, PlayFunction play) {
   return *std::max_element(ends.begin(), ends.end()) - *std::min_element(starts.begin(), starts.end());
 }
 
+// Threads wait for each other at other events in each pass, so only whole passes can be compared.
+std::uint64_t TimeWholePasses(const Job& job, void* subject, PlayFunction play) {
+  std::uint64_t least = UINT64_MAX;
+  RepeatPasses(job, [&] { least = std::min(least, TimeAllLanes(job, subject, play)); });
+  return least;
+}
+
 }  // namespace
 
 void* MapResident(std::size_t bytes) {
@@ -72,7 +100,9 @@ Job::Job(int argc, char** argv) {
                                  MAP_SHARED | MAP_POPULATE, STDIN_FILENO, 0);
   const auto* const header = static_cast<const ImageHeader*>(image);
   if (image == MAP_FAILED || header->version != ImageHeader::kVersion) {
-    throw std::runtime_error("this worker does not match strata-bench. Build both again.");
+    throw std::runtime_error(
+        "this worker does not match strata-bench. Build both again, or compare with an older revision "
+        "through scripts/bench --against.");
   }
   calls = header->calls;
   lanes = {reinterpret_cast<const Lane*>(header + 1), static_cast<std::size_t>(header->lanes)};
@@ -98,15 +128,23 @@ void ExitOutOfMemory(std::size_t size) noexcept {
   std::_Exit(1);
 }
 
-double BestTime(const Job& job, void* subject, PlayFunction play) {
-  const auto time = job.lanes.size() == 1 ? TimeOneLane : TimeAllLanes;
-  std::uint64_t best = UINT64_MAX;
-  constexpr std::uint64_t kNanosecondsPerPass = 100'000'000;
-  const std::uint64_t deadline = Nanoseconds() + kNanosecondsPerPass * static_cast<std::uint64_t>(job.passes);
-  for (int pass = 0; pass < job.passes && (pass < 2 || Nanoseconds() < deadline); ++pass) {
-    best = std::min(best, time(job, subject, play));
-  }
-  return static_cast<double>(best) / static_cast<double>(job.calls);
+double TimePerEvent(const Job& job, void* subject, PlayFunction play) {
+  const auto time = job.lanes.size() == 1 ? TimeInPieces : TimeWholePasses;
+  return static_cast<double>(time(job, subject, play)) / static_cast<double>(job.calls);
+}
+
+double PlayForCallgrind(const Job& job, void* subject, PlayFunction play) {
+  const Lane& lane = job.lanes[0];
+  play(subject, job, lane, lane.first, lane.end);
+#ifdef STRATA_BENCH_VALGRIND
+  CALLGRIND_START_INSTRUMENTATION;
+  play(subject, job, lane, lane.first, lane.cleanup);
+  CALLGRIND_STOP_INSTRUMENTATION;
+  play(subject, job, lane, lane.cleanup, lane.end);
+  return static_cast<double>(job.calls);
+#else
+  throw std::runtime_error("this worker cannot count. Install valgrind and run CMake again in its build.");
+#endif
 }
 
 FootprintWatch::FootprintWatch()

@@ -52,9 +52,12 @@ int RunWorker(int argc, char** argv, Answer (*measure)(const Job&)) noexcept;
 /// Plays one range of a lane's events. `subject` is passed through.
 using PlayFunction = void (*)(void* subject, const Job&, const Lane&, std::uint64_t first, std::uint64_t end);
 
-/// The best of the job's passes in nanoseconds per event, with each lane on a thread of its own.
-/// Slow passes vary less, so fewer are made: at least two.
-[[nodiscard]] double BestTime(const Job& job, void* subject, PlayFunction play);
+/// Nanoseconds per event over the job's passes. One lane is timed in pieces (replay/pieces.hpp). Several
+/// lanes run on a thread each, and their fastest pass counts.
+[[nodiscard]] double TimePerEvent(const Job& job, void* subject, PlayFunction play);
+
+/// Plays a pass to warm the allocator, and a second that callgrind watches. Returns that pass's events.
+[[nodiscard]] double PlayForCallgrind(const Job& job, void* subject, PlayFunction play);
 
 /// Brackets a footprint measurement. Meanwhile strata-bench follows this process's system calls and counts
 /// its pages itself. Where tracing is refused, `Stop` has the kernel's rougher figure in bytes.

@@ -7,7 +7,8 @@
 namespace strata::bench {
 
 struct ImageHeader {
-  static constexpr std::uint64_t kVersion = 0x5354'5241'494D'0001;
+  /// The version also changes with the way of measuring, so that unlike workers are never compared.
+  static constexpr std::uint64_t kVersion = 0x5354'5241'494D'0002;
 
   std::uint64_t version = kVersion;
   std::uint64_t calls = 0;  ///< The trace's events.

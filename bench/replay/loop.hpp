@@ -1,4 +1,4 @@
-// The one replay loop, and the three measurements made with it.
+// The one replay loop, and the measurements made with it.
 #pragma once
 
 #include <algorithm>
@@ -141,8 +141,9 @@ template <Subject S, class... Args>
 [[nodiscard]] Answer Measure(const Job& job, Args... args) {
   if (job.metric == "footprint") return MeasureFootprint<S>(job, args...);
   S subject{args...};
+  const auto measure = job.metric == "instructions" ? PlayForCallgrind : TimePerEvent;
   const double value =
-      job.metric == "tail" ? MeasureTail(subject, job) : BestTime(job, &subject, PlayPlain<S>);
+      job.metric == "tail" ? MeasureTail(subject, job) : measure(job, &subject, PlayPlain<S>);
   return {value, subject.Prove()};
 }
 

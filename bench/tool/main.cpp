@@ -14,10 +14,12 @@ constexpr const char* kHelp =
 strata-bench [compare] [OPTION...] [TRACE...]
   Without a TRACE, replays the eight that come with Strata.
   -a, --allocators LIST  which to run; ratios are to the first (default: all that are installed)
-  -m, --metrics LIST     of time,footprint,tail,threads (default: all)
-  --quick                defaults to Strata and the malloc peers, time and footprint, 2 rounds of 3 passes
-  --rounds N             turns that each allocator gets, each in a new process (default: 3)
-  --passes N             timed passes in a turn (default: 5)
+  -m, --metrics LIST     of time,footprint,tail,threads (the default) and instructions,slow-paths
+  --against BUILD        run each allocator beside the same one from another build folder; defaults to
+                         strata, 21 rounds, time and footprint, and the two counts if Valgrind is installed
+  --quick                defaults to Strata and the malloc peers, time and footprint, 3 rounds of 3 passes
+  --rounds N             turns, in each of which every allocator runs in a new process (default: 9)
+  --passes N             timed passes in a process (default: 12)
   --json FILE            write the results as JSON
   --svg FILE             write a chart of speed against footprint
 

@@ -18,6 +18,9 @@ struct AllocatorInfo {
   std::string_view worker;
   bool thread_safe;
   std::string_view remedy = "Build the target strata-bench.";
+
+  /// The file name of the replay worker.
+  [[nodiscard]] std::string Program() const { return "strata-replay-" + std::string(worker); }
 };
 
 inline constexpr std::array<AllocatorInfo, 13> kAllocators{{

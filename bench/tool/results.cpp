@@ -9,23 +9,27 @@ namespace {
 
 std::string MetricTable(const Results& results, Metric metric) {
   const auto measured = [&](const Row& row) { return row.Mean(metric).has_value(); };
-  const auto base = std::find_if(results.rows.begin(), results.rows.end(), measured);
-  if (base == results.rows.end()) return "";
-  const double base_mean = *base->Mean(metric);
+  const auto first = std::find_if(results.rows.begin(), results.rows.end(), measured);
+  if (first == results.rows.end()) return "";
 
   std::vector<Cells> lines{{""}};
   for (std::size_t trace = 0; trace < results.traces.size(); ++trace) {
-    if (base->values[metric][trace]) lines[0].push_back(results.traces[trace].name);
+    if (first->values[metric][trace]) lines[0].push_back(results.traces[trace].name);
   }
-  lines[0].insert(lines[0].end(), {"geomean", "/ " + base->allocator});
+  lines[0].insert(lines[0].end(), {"geomean", "/ " + (results.against.empty() ? first->allocator : "other")});
+  const Row* base = &*first;
   for (const Row& row : results.rows) {
     if (!measured(row)) continue;
+    if (row.group != base->group) base = &row;
+    const double base_mean = *base->Mean(metric);
+    const bool has_ratio =
+        base_mean > 0 && (results.against.empty() || base->allocator.ends_with(kOtherSuffix));
     Cells& cells = lines.emplace_back(Cells{row.allocator});
     for (const std::optional<double>& value : row.values[metric]) {
       if (value) cells.push_back(Fixed(*value, kMetrics[metric].decimals));
     }
     cells.push_back(Fixed(*row.Mean(metric), kMetrics[metric].decimals));
-    cells.push_back(base_mean > 0 ? Fixed(*row.Mean(metric) / base_mean, 2) : "-");
+    cells.push_back(has_ratio ? Fixed(*row.Mean(metric) / base_mean, 3) : "-");
   }
   return std::string(kMetrics[metric].title) + " (lower is better)\n" + Align(lines) + "\n";
 }
@@ -34,8 +38,8 @@ std::string JsonRow(const Row& row) {
   Cells members{Member("name", JsonText(row.allocator)), row.error.empty()
                                                              ? Member("answered", JsonText(row.proof))
                                                              : Member("error", JsonText(row.error))};
-  for (std::size_t metric = 0; metric < kMetricCount; ++metric) {
-    const std::optional<double> mean = row.Mean(static_cast<Metric>(metric));
+  for (const Metric metric : kAllMetrics) {
+    const std::optional<double> mean = row.Mean(metric);
     if (!mean) continue;
     Cells values;
     for (const std::optional<double>& value : row.values[metric]) {
@@ -77,7 +81,7 @@ std::string JsonMissing(const std::vector<MissingAllocator>& missing) {
 
 std::string FormatTable(const Results& results) {
   std::string text;
-  for (const Metric metric : {kTime, kFootprint, kTail, kThreads}) text += MetricTable(results, metric);
+  for (const Metric metric : kAllMetrics) text += MetricTable(results, metric);
   for (const Row& row : results.rows) {
     text += row.allocator + ": " + (row.error.empty() ? row.proof : "FAILED on " + row.error) + "\n";
   }
@@ -104,6 +108,7 @@ std::string FormatJson(const Results& results) {
                       Member("rounds", std::to_string(results.rounds)),
                       Member("passes", std::to_string(results.passes)),
                       Member("footprint_is_exact", results.footprint_is_exact ? "true" : "false"),
+                      Member("against", results.against.empty() ? "null" : JsonText(results.against)),
                       Member("traces", List(traces)),
                       Member("allocators", List(rows)),
                       Member("missing", JsonMissing(results.missing))};

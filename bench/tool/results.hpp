@@ -12,7 +12,9 @@
 
 namespace strata::bench {
 
-enum Metric : std::size_t { kTime, kFootprint, kTail, kThreads, kMetricCount };
+enum Metric : std::size_t { kTime, kFootprint, kTail, kThreads, kInstructions, kSlowPaths, kMetricCount };
+
+inline constexpr std::array kAllMetrics{kTime, kFootprint, kTail, kThreads, kInstructions, kSlowPaths};
 
 struct MetricInfo {
   std::string_view name;
@@ -25,6 +27,8 @@ inline constexpr std::array<MetricInfo, kMetricCount> kMetrics{{
     {"footprint", "Footprint, peak growth of resident memory over peak live bytes", 3},
     {"tail", "Tail, ns for the 99.99th percentile of one call", 0},
     {"threads", "Time on real threads, ns per event", 2},
+    {"instructions", "Instructions per event", 2},
+    {"slow-paths", "Slow paths, calls that leave the inline path in 1,000 events", 2},
 }};
 
 struct TraceSummary {
@@ -36,12 +40,18 @@ struct TraceSummary {
   std::uint64_t cut_line;
 };
 
+/// The end of the name of a row from the other build.
+inline constexpr std::string_view kOtherSuffix = "@other";
+
 struct Row {
   std::string allocator;
   std::string proof;
   std::string error;  ///< If set, the row has no values.
   /// By metric, then by trace. Empty where the metric does not apply.
   std::array<std::vector<std::optional<double>>, kMetricCount> values;
+  /// Rows of one group take turns together, and their ratios are to the first of them. All rows form one
+  /// group, except that with `--against` each allocator's two builds form their own.
+  std::size_t group = 0;
 
   /// The geometric mean over the traces that have a value.
   [[nodiscard]] std::optional<double> Mean(Metric metric) const;
@@ -59,6 +69,7 @@ struct Results {
   std::vector<TraceSummary> traces;
   std::vector<Row> rows;
   std::vector<MissingAllocator> missing;
+  std::string against;  ///< The other build's folder, if two builds are compared.
 };
 
 [[nodiscard]] std::string FormatTable(const Results& results);

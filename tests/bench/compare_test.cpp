@@ -3,6 +3,7 @@
 #include <random>
 
 #include "shell.hpp"
+#include "tool/callgrind.hpp"
 #include "tool/results.hpp"
 #include "tool/worker.hpp"
 
@@ -32,11 +33,13 @@ double FirstMean(const std::string& json) {
   return std::stod(json.substr(json.find(key) + key.size()));
 }
 
-TEST_F(Compare, EveryInstalledAllocatorAnswersOnEveryMetric) {
+TEST_F(Compare, EveryInstalledAllocatorAnswersOnTheDefaultMetrics) {
   Write("game.trace", ThreadedTrace(3));
   const Outcome run = Run(R"("$BENCH" --rounds 1 --passes=2 --json out.json --svg out.svg game.trace)");
   ASSERT_EQ(run.status, 0) << run.output << run.errors;
-  for (const MetricInfo& metric : kMetrics) EXPECT_TRUE(Holds(run.output, std::string(metric.title)));
+  for (const Metric metric : {kTime, kFootprint, kTail, kThreads}) {
+    EXPECT_TRUE(Holds(run.output, std::string(kMetrics[metric].title)));
+  }
   EXPECT_TRUE(Holds(run.output, "glibc: malloc from libc.so"));
   EXPECT_TRUE(Holds(run.output, "strata: strata::Alloc, fast variant"));
   EXPECT_TRUE(Holds(run.output, "strata-debug: strata::Alloc, debug variant"));
@@ -90,6 +93,51 @@ TEST_F(Compare, ReportsAnAllocatorThatFailsAndGoesOn) {
   EXPECT_TRUE(Holds(run.output, "loop: no allocator"));
 }
 
+TEST_F(Compare, AgainstDividesEachAllocatorByItsTwinInTheOtherBuild) {
+  Write("good", "a 0 8\n");
+  // Each stand-in for a worker answers with a fixed time.
+  const Outcome run = Run(R"(mkdir -p other/bench && cp "$BENCH" . &&
+      worker() { printf '#!/bin/sh\necho %s from %s\n' $2 $1 >$1 && chmod +x $1; } &&
+      worker other/bench/strata-replay-strata 10 && worker strata-replay-strata 10.5 &&
+      worker other/bench/strata-replay-strata-debug 200 && worker strata-replay-strata-debug 100 &&
+      ./strata-bench compare --against other -a strata,strata-debug -m time --json out.json good)");
+  ASSERT_EQ(run.status, 0) << run.output << run.errors;
+  EXPECT_TRUE(Holds(run.output,
+                    "strata@other         10.00    10.00    1.000\n"
+                    "strata               10.50    10.50    1.050\n"
+                    "strata-debug@other  200.00   200.00    1.000\n"
+                    "strata-debug        100.00   100.00    0.500\n"));
+  EXPECT_TRUE(Holds(run.output, "strata@other: from other/bench/strata-replay-strata\n"));
+  EXPECT_TRUE(Holds(Read("out.json"), "/other/bench\","));
+}
+
+TEST_F(Compare, AgainstFailsAndGivesNoRatioIfTheOtherBuildLacksAWorker) {
+  Write("good", "a 0 8\n");
+  const Outcome run =
+      Run(R"(cp "${BENCH%/*}/strata-replay-glibc" . && "$BENCH" --against . --quick -m time good)");
+  EXPECT_EQ(WEXITSTATUS(run.status), 1);
+  EXPECT_TRUE(Holds(run.output, "strata@other: missing. Build the target strata-bench."));
+  EXPECT_TRUE(Holds(run.output, " -\n"));
+}
+
+TEST_F(Compare, CountsOnlyTheCallsOfOnePass) {
+  if (kValgrind.empty()) GTEST_SKIP() << "Valgrind is not installed";
+  std::string pairs;
+  for (int i = 0; i < 5000; ++i) pairs += "a 0 64\nf 0\n";
+  Write("pairs", pairs + "a 0 64\n");
+  const auto count = [&](const std::string& options) {
+    const Outcome run = Run(R"("$BENCH" --json out.json pairs )" + options);
+    EXPECT_EQ(run.status, 0) << run.output << run.errors;
+    return FirstMean(Read("out.json"));
+  };
+  // Every event is one call of malloc or free, and the empty loop makes no call.
+  EXPECT_DOUBLE_EQ(count("-a glibc -m slow-paths"), 1000);
+  EXPECT_DOUBLE_EQ(count("-a loop -m slow-paths"), 0);
+  const double instructions = count("-a loop -m instructions");
+  EXPECT_GT(instructions, 5);
+  EXPECT_LT(instructions, 50);
+}
+
 TEST_F(Compare, ExplainsMistakes) {
   Write("good", "a 0 8\n");
   Write("bad", "a 0 8\nf 1\n");
@@ -99,6 +147,7 @@ TEST_F(Compare, ExplainsMistakes) {
       {"-a glibc,dlmalloc good", "'dlmalloc' is not one of strata,"},
       {"-m speed good", "'speed' is not one of time,"},
       {"--rounds 0 good", "--rounds takes a whole number"},
+      {"--against absent good", "--against finds no workers in absent"},
       {"good --json", "--json needs a value"},
       {"-m time --svg out.svg good", "--svg needs the metrics time and footprint"},
       {"-m threads good", "nothing to measure"},
@@ -128,7 +177,7 @@ TEST_F(Compare, SummarisesByGeometricMeanAndKeepsNamesAsText) {
   Results results;
   results.traces = {{"\"é\\\n\xFF", "p", 1, 1, 1, 0}, {"two", "q", 1, 1, 1, 0}};
   results.rows = {{"first", "", "", {{{2.0, 8.0}}}}, {"second", "", "", {{{4.0, 25.0}}}}};
-  EXPECT_TRUE(Holds(FormatTable(results), "25.00    10.00     2.50\n"));
+  EXPECT_TRUE(Holds(FormatTable(results), "25.00    10.00    2.500\n"));
   EXPECT_TRUE(Holds(FormatJson(results), R"("name": "\u0022é\u005c\u000a\ufffd")"));
   EXPECT_DOUBLE_EQ(FirstMean(FormatJson(results)), 4.0);
 }
