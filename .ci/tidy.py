@@ -67,6 +67,8 @@ def merge(files: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
         apart = flags[file] is DEFAULT_FLAGS and re.search(r"yojimbo\.hpp|tracy\.hpp|<mimalloc|<entt", text)
         # What this one includes first changes the headers that follow.
         apart = apart or file.name == "macros.cpp"
+        # These define what other files do too.
+        apart = apart or file.name in ("strata.cpp", "untracked.cpp", "portable.cpp", "static_memory.cpp", "functions.cpp")
         folder = (file.relative_to(ROOT).parts[0], *dialect, *[str(file)] * bool(apart))
         # The protocol check replaces parts of the library, the benchmarks have a game/game.hpp of their own, and the
         # tests of malloc know nothing of Strata.

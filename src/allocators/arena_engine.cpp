@@ -148,6 +148,7 @@ void* ArenaEngine::BlockAround(void* p) noexcept {
 
 void ArenaEngine::Clear() noexcept {
   slots_.Clear();
+  CloseMemory(Address(owner_.buffer.data()), owner_.buffer.size());  // Where the slots were.
   RetireAllRuns(owner_.account);
   heap_.Restart(owner_.buffer);
   dirty_ = {};

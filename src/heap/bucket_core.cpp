@@ -117,7 +117,7 @@ STRATA_DETAIL_INLINE bool BucketCore::IsShared() const noexcept {
 }
 
 // For assertions.
-bool BucketCore::HoldsLists() const noexcept {
+inline bool BucketCore::HoldsLists() const noexcept {
   return cache_ == nullptr || cache_->sharing.load() != ThreadCache::Sharing::kShared ||
          HoldsLock(LockRank::kCache);
 }

@@ -1,6 +1,7 @@
 #include "strata/heap/chunked_heap.hpp"
 
 #include "../pages/page_source.hpp"
+#include "../platform/sanitizers.hpp"
 #include "strata/heap/segregated_index.hpp"
 #include "strata/heap/tree_index.hpp"
 
@@ -13,6 +14,7 @@ std::uintptr_t EndOf(const Page* chunk) noexcept { return MemoryOf(chunk) + chun
 
 template <FreeIndex Index>
 void ChunkedHeap<Index>::Restart(std::span<std::byte> buffer) noexcept {
+  const EngineWork work;
   blocks_.Clear();
   in_buffer_ = buffer.data() != nullptr;
   newest_ = nullptr;

@@ -3,6 +3,7 @@
 
 #include "../core/housekeeping.hpp"
 #include "huge_blocks.hpp"
+#include "strata/heap/heap_cache.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 

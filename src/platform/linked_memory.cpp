@@ -28,13 +28,15 @@ extern const std::span<std::byte> strata_memory_end __asm("section$end$__DATA$__
 extern "C" __attribute__((visibility("hidden"))) const std::span<std::byte> strata_linked_memory;
 #endif
 extern "C" __attribute__((weak)) const std::span<std::byte> strata_linked_memory;
-#define STRATA_DETAIL_LINKED_MEMORY (&strata_linked_memory)
+// MinGW forgets that a symbol is weak if only code refers to it.
+static const std::span<std::byte>* const volatile strata_linked_address = &strata_linked_memory;
+#define STRATA_DETAIL_LINKED_MEMORY strata_linked_address
 #endif
 
 #if defined(STRATA_DETAIL_LINKED_MEMORY)
 std::span<std::byte> strata::detail::os::LinkedMemory() noexcept {
-  const auto* volatile linked =
-      STRATA_DETAIL_LINKED_MEMORY;  // Volatile, since a compiler takes no address for null.
+  // Volatile, since a compiler takes no address for null.
+  const auto* volatile linked = STRATA_DETAIL_LINKED_MEMORY;
   return linked != nullptr ? *linked : std::span<std::byte>();
 }
 #endif

@@ -22,7 +22,8 @@ void RefuseFences() { g_fences_refused = true; }
 
 }  // namespace protocol
 
-namespace STRATA_DETAIL_NAMESPACE {
+namespace strata {
+
 platform::Machine platform::Describe() noexcept {
   return {.fence_all_threads = []() noexcept {
     if (!protocol::g_fences_refused) checker::FenceAllThreads();
@@ -42,7 +43,9 @@ void platform::Wait(std::atomic<std::uint32_t>& word, std::uint32_t value) noexc
 
 void platform::Wake(std::atomic<std::uint32_t>& /*word*/) noexcept { protocol::g_wakes.fetch_add(1); }
 
-namespace detail {
+}  // namespace strata
+
+namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Relaxed<const Watcher*> g_watcher;
 
@@ -71,5 +74,4 @@ AllocatorBase::AllocatorBase(const Options& /*options*/, const Traits& engine_tr
   account.owner = this;
 }
 
-}  // namespace detail
-}  // namespace STRATA_DETAIL_NAMESPACE
+}  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "checker/checker.hpp"
+#include "core/threads.hpp"
 #include "ledger.hpp"
 #include "pages/bookkeeping.hpp"
 
@@ -36,7 +37,7 @@ const strata::detail::Account& TheAccount() { return g_allocator->account; }
 void* Allocate(std::size_t size) {
   checker::Note("allocates");
   void* block = TheHeap().AllocFast(size, strata::detail::kDefaultAlign);
-  if (block == nullptr) block = TheHeap().Alloc(size, strata::detail::kDefaultAlign);
+  if (block == nullptr) block = TheHeap().Alloc(size, strata::detail::kDefaultAlign).value;
   checker::Note("has", block);
   if (block == nullptr) return nullptr;
   Enter(block);

@@ -58,8 +58,10 @@ constinit bool g_under_wine = false;
 using Question = BOOLEAN(NTAPI*)();
 constinit Question g_process_is_ending = nullptr;
 // `WaitOnAddress` itself would need one more library on the linker's command line.
-constinit LONG(NTAPI* g_wait_on_address)(void*, void*, SIZE_T, LARGE_INTEGER*) = nullptr;
-constinit void(NTAPI* g_wake_address)(void*) = nullptr;
+using WaitCall = LONG(NTAPI*)(void*, void*, SIZE_T, LARGE_INTEGER*);
+using WakeCall = void(NTAPI*)(void*);
+constinit WaitCall g_wait_on_address = nullptr;
+constinit WakeCall g_wake_address = nullptr;
 [[maybe_unused]] constinit const std::span<std::byte>* g_program_memory = nullptr;
 
 template <class T>
@@ -117,8 +119,8 @@ ThreadExit* Forget(F test) noexcept {
 }
 
 void OnLoad() noexcept {
-  g_wait_on_address = Exported<decltype(g_wait_on_address)>(L"ntdll.dll", "RtlWaitOnAddress");
-  g_wake_address = Exported<decltype(g_wake_address)>(L"ntdll.dll", "RtlWakeAddressSingle");
+  g_wait_on_address = Exported<WaitCall>(L"ntdll.dll", "RtlWaitOnAddress");
+  g_wake_address = Exported<WakeCall>(L"ntdll.dll", "RtlWakeAddressSingle");
   static_cast<void>(TakeSlot());
   g_under_wine = Exported<void*>(L"ntdll.dll", "wine_get_version") != nullptr;
   g_process_is_ending = Exported<Question>(L"ntdll.dll", "RtlDllShutdownInProgress");

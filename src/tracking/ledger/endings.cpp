@@ -38,14 +38,15 @@ void EndRecord(const AllocatorBase& allocator, const Record& record, HistoryWrit
 
 TrackedAllocator::TrackedAllocator(const Options& options, const Traits& engine_traits,
                                    AllocatorBase* its_level) noexcept
-    : AllocatorBase(options, engine_traits, its_level) {}
+    : AllocatorBase(options, engine_traits, its_level) {
+  CloseMemory(Address(buffer.data()), buffer.size());  // The engine then opens its own tables.
+}
 
 void TrackedAllocator::Opening() noexcept {
   StartTracking();
   if (traits.IsPassingLevel()) g_levels_end.Set(true);
   static_assert(sizeof(Ledger) <= sizeof ledger_room);
   ::new (ledger_room) Ledger(*this);
-  CloseMemory(Address(buffer.data()), buffer.size());
 }
 
 void TrackedAllocator::Closed() noexcept {
