@@ -80,8 +80,13 @@ function(strata_share_header target)
     get_property(own_options SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS)
     if(own_options OR source MATCHES "\\.c$")
       set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    elseif(source MATCHES "_test\\.cpp$")
+      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP tests)
     endif()
   endforeach()
+  # A program's test files build twice as fast as one unit, so their names must differ.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
 endfunction()
 
 function(strata_precompile folder)

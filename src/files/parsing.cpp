@@ -60,6 +60,14 @@ std::uint64_t BytesIn(std::string_view unit) noexcept {
 
 }  // namespace
 
+// The standard has deprecated this facet, and has nothing in its place.
+#if defined(__GNUC__) || defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#else
+#pragma warning(push)
+#pragma warning(disable : 4996)
+#endif
 // A lone surrogate becomes invalid UTF-8, which the caller refuses where it matters.
 std::string ToUtf8(std::string_view contents) {
   const bool big_endian = contents.starts_with("\xFE\xFF");
@@ -80,6 +88,11 @@ std::string ToUtf8(std::string_view contents) {
   }
   return {text.data(), to};
 }
+#if defined(__GNUC__) || defined(__clang__)
+#pragma GCC diagnostic pop
+#else
+#pragma warning(pop)
+#endif
 
 std::string_view TakeLine(std::string_view& text) noexcept {
   const std::string_view line = text.substr(0, text.find_first_of("\r\n"));

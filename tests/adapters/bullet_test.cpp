@@ -8,12 +8,12 @@
 namespace {
 
 // Bullet does not check for null.
-using Hooks = strata::BoundCallbacks<struct BulletTag, strata::OnFailure::kCallHandler>;
+using BulletHooks = strata::BoundCallbacks<struct BulletTag, strata::OnFailure::kCallHandler>;
 using Bullet = strata_test::HostTest;
 
 TEST_F(Bullet, DropsBoxesOnItsOwnHeap) {
-  Hooks::Bind(heap_);
-  btAlignedAllocSetCustomAligned(Hooks::AlignedAlloc, Hooks::Free);
+  BulletHooks::Bind(heap_);
+  btAlignedAllocSetCustomAligned(BulletHooks::AlignedAlloc, BulletHooks::Free);
   btDefaultCollisionConfiguration configuration;
   btCollisionDispatcher dispatcher(&configuration);
   btDbvtBroadphase broadphase;

@@ -24,7 +24,7 @@ using Vector = std::vector<int, StlAllocator<int>>;
 using List = std::list<int, StlAllocator<int>>;
 using String = std::basic_string<char, std::char_traits<char>, StlAllocator<char>>;
 
-constexpr std::size_t kBudget = std::size_t{256} * 1024;
+constexpr std::size_t kContainerBudget = std::size_t{256} * 1024;
 
 static_assert(sizeof(StlAllocator<int>) == sizeof(void*));
 static_assert(std::is_default_constructible_v<StlAllocator<int, Heap>>);
@@ -75,7 +75,7 @@ class TwoAllocators : public testing::Test {
   }
 
   Heap a_{{.name = "a"}};
-  std::vector<std::byte> buffer_ = std::vector<std::byte>(kBudget);
+  std::vector<std::byte> buffer_ = std::vector<std::byte>(kContainerBudget);
   strata::VariableHeap b_{{.name = "b", .buffer = buffer_}};
 };
 
@@ -175,10 +175,10 @@ TEST(Containers, NeverFollowTheLevel) {
 }
 
 TEST(Containers, ThrowBadAllocAndKeepTheirContents) {
-  Heap heap({.name = "tight", .budget = kBudget});
+  Heap heap({.name = "tight", .budget = kContainerBudget});
   Vector numbers(100, 7, heap);
   try {
-    numbers.resize(kBudget);
+    numbers.resize(kContainerBudget);
     FAIL() << "grew past the budget";
   } catch (const std::bad_alloc& error) {
     EXPECT_STREQ(
@@ -190,7 +190,7 @@ TEST(Containers, ThrowBadAllocAndKeepTheirContents) {
   EXPECT_THROW(static_cast<void>(StlAllocator<int>(heap).allocate(SIZE_MAX / 4 + 2)), std::bad_alloc);
 #if __has_include(<memory_resource>)
   strata::MemoryResource resource(heap);
-  EXPECT_THROW(static_cast<void>(resource.allocate(2 * kBudget)), std::bad_alloc);
+  EXPECT_THROW(static_cast<void>(resource.allocate(2 * kContainerBudget)), std::bad_alloc);
 #endif
   EXPECT_EQ(heap.GetStats().blocks, 1U);
 }

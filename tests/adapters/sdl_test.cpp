@@ -5,7 +5,7 @@
 
 namespace {
 
-using Hooks = strata::BoundCallbacks<struct SdlTag>;
+using SdlHooks = strata::BoundCallbacks<struct SdlTag>;
 using Sdl = strata_test::HostTest;
 
 int MakeSprite(void* sprite) {
@@ -15,8 +15,8 @@ int MakeSprite(void* sprite) {
 }
 
 TEST_F(Sdl, RendersAndRunsAThreadOnItsOwnHeap) {
-  Hooks::Bind(heap_);
-  ASSERT_EQ(SDL_SetMemoryFunctions(Hooks::Alloc, Hooks::Calloc, Hooks::Realloc, Hooks::Free), 0);
+  SdlHooks::Bind(heap_);
+  ASSERT_EQ(SDL_SetMemoryFunctions(SdlHooks::Alloc, SdlHooks::Calloc, SdlHooks::Realloc, SdlHooks::Free), 0);
   // No display and no desktop session is involved: this draws into a surface.
   SDL_Surface* screen = SDL_CreateRGBSurfaceWithFormat(0, 320, 240, 32, SDL_PIXELFORMAT_ARGB8888);
   SDL_Renderer* renderer = SDL_CreateSoftwareRenderer(screen);

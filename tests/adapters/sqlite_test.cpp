@@ -6,7 +6,7 @@
 
 namespace {
 
-using Hooks = strata::BoundCallbacks<sqlite3>;
+using SqliteHooks = strata::BoundCallbacks<sqlite3>;
 using strata_test::kMiB;
 
 class Sqlite : public strata_test::HostTest {
@@ -14,11 +14,11 @@ class Sqlite : public strata_test::HostTest {
   Sqlite() : HostTest(4 * kMiB) {}
 
   void SetUp() override {
-    Hooks::Bind(heap_);
-    sqlite3_mem_methods methods{Hooks::Alloc,
-                                Hooks::Free,
-                                Hooks::Realloc,
-                                Hooks::UsableSize,
+    SqliteHooks::Bind(heap_);
+    sqlite3_mem_methods methods{SqliteHooks::Alloc,
+                                SqliteHooks::Free,
+                                SqliteHooks::Realloc,
+                                SqliteHooks::UsableSize,
                                 [](int size) { return (size + 7) & ~7; },
                                 [](void*) { return SQLITE_OK; },
                                 [](void*) {},

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/drive.hpp"
+#include "strata/strata.hpp"
 #include "support/errors.hpp"
 
 namespace strata_test {

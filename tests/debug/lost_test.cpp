@@ -13,10 +13,10 @@ void* g_kept = nullptr;
 thread_local void* t_kept = nullptr;
 
 // Blocks whose addresses no search can read.
-class Hidden {
+class HiddenFromScan {
  public:
   // On a thread of its own, whose stack is dead afterwards.
-  explicit Hidden(const std::function<void*()>& make) {
+  explicit HiddenFromScan(const std::function<void*()>& make) {
     std::thread([&] {
       Free(Alloc(1));
       inverse_ = ~detail::Address(make());
@@ -39,7 +39,7 @@ TEST(Lost, BlocksComeFirstAndTheReachableStillCount) {
     void* volatile on_stack = s.ref.Alloc(48);
     const auto in_malloc = std::make_unique<void*>(s.ref.Alloc(40));
     *static_cast<void**>(g_kept) = static_cast<char*>(s.ref.Alloc(32)) + 9;
-    const Hidden lost([&] { return s.ref.Alloc(3); });
+    const HiddenFromScan lost([&] { return s.ref.Alloc(3); });
 
     const LeakReport report = LeaksSince(start);
     EXPECT_EQ(report.blocks, 6U);
