@@ -97,11 +97,7 @@ def main(arguments=None):
     parser.add_argument("--check", action="store_true", help="exit with 1 if a target is missed")
     parser.add_argument("--json", metavar="FILE", type=Path, help="also write the figures as JSON")
     options = parser.parse_args(arguments)
-    libraries = [options.installed]
-    if ONE_FILE.file.exists():
-        libraries.append(ONE_FILE)
-    else:
-        print("This tree has no src/strata.cpp, so its rows are skipped.")
+    libraries = [options.installed, ONE_FILE]
     with tempfile.TemporaryDirectory() as folder:
         sizes = [size for library in libraries for size in measure(library, Path(folder))]
     print(f"{'Program':35}{'Library':14}{'Part':14}{'KiB':>7}{'At most':>9}")

@@ -1,9 +1,7 @@
 #include "strata/adapters/detail/panel.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
-#include <string>
 
 #include "../base/wording.hpp"
 #include "../core/unreported.hpp"

@@ -1,7 +1,5 @@
 #include "strata/allocators/detail/frame_engine.hpp"
 
-#include <optional>
-
 #include "../core/sampling.hpp"
 #include "../pages/bookkeeping.hpp"
 #include "../pages/page_lock.hpp"

@@ -1,8 +1,6 @@
 // An intrusive set of addresses that needs no memory of its own, and never reads what they point to.
 #pragma once
 
-#include <cstdint>
-
 #include "hash.hpp"
 #include "strata/base/sizes.hpp"
 

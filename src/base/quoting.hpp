@@ -1,7 +1,6 @@
 // Users' text, which may be any bytes, on its way into a file or a message.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 

@@ -1,8 +1,6 @@
 // Small helpers for messages.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <string>
 
 #include "strata/base/compiler.hpp"

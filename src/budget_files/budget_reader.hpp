@@ -1,9 +1,6 @@
 // The reader of budget files. docs/budgets.md describes the format.
 #pragma once
 
-#include <cstddef>
-#include <string_view>
-
 #include "strata/runtime/config.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

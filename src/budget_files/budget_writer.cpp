@@ -1,5 +1,4 @@
 // Turning a run's peaks into a budget file.
-#include <algorithm>
 
 #include "../base/quoting.hpp"
 #include "../base/wording.hpp"

@@ -1,5 +1,4 @@
 // The C API for making, ending and inspecting allocators.
-#include <cstring>
 
 #include "../base/address_tree.hpp"
 #include "../core/registry.hpp"

@@ -1,5 +1,4 @@
 // The C API for blocks, and for the scopes and fibers that decide where they go.
-#include <optional>
 
 #include "c_api.hpp"
 #include "strata/allocators/for_each_block.hpp"

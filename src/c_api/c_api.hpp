@@ -1,8 +1,6 @@
 // What the files of the C API share. A `strata_allocator` is an `AllocatorBase`.
 #pragma once
 
-#include <string_view>
-
 #include "strata/core/allocator_api.hpp"
 #include "strata/core/file_result.hpp"
 #include "strata/core/leak_report.hpp"

@@ -1,6 +1,5 @@
 // The C API for the configuration, budget files and the two handlers.
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 
 #include "c_api.hpp"

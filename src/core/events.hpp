@@ -2,7 +2,6 @@
 // so a program links only the ones that it calls.
 #pragma once
 
-#include <atomic>
 #include "strata/base/allowance.hpp"
 #include "strata/threads/mutex.hpp"
 

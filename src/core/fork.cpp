@@ -1,5 +1,4 @@
 #include "fork.hpp"
-#include <initializer_list>
 
 #include "../pages/page_source.hpp"
 #include "../platform/os.hpp"

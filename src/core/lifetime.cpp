@@ -1,5 +1,4 @@
 // How an allocator begins, is reset and ends.
-#include <cstring>
 
 #include "../pages/bookkeeping.hpp"
 #include "../pages/page_source.hpp"

@@ -1,6 +1,5 @@
 #include "strata/core/message.hpp"
 
-#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 

@@ -2,8 +2,6 @@
 // Names match without regard to ASCII letter case, since people type them into budget files.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string_view>
 

@@ -1,5 +1,4 @@
 // The checked way into an engine: arguments, the lock, and making room.
-#include <cstring>
 
 #include "../base/wording.hpp"
 #include "../pages/page_source.hpp"
@@ -62,7 +61,7 @@ void AllocatorLock::Take(AllocatorBase& allocator, Site site) {
   MaybeTellValgrind(ValgrindRequest::kMute);
 }
 
-void AllocatorLock::Wait(AllocatorBase& allocator, Site site) {
+STRATA_DETAIL_NOINLINE void AllocatorLock::Wait(AllocatorBase& allocator, Site site) {
   const std::uintptr_t self = os::ThreadId();
   for (unsigned attempt = 0;; Backoff(attempt++)) {
     std::uintptr_t holder = 0;

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <system_error>
-#include <utility>
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {

@@ -1,10 +1,6 @@
 // Reading a small file, and replacing a file so that nobody ever sees a part of it. Paths are UTF-8.
 #pragma once
 
-#include <cstddef>
-#include <string>
-#include <string_view>
-
 #include "../platform/files.hpp"
 #include "strata/core/file_result.hpp"
 #include "strata/threads/mutex.hpp"

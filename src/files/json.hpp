@@ -2,10 +2,6 @@
 #pragma once
 
 #include <charconv>
-#include <concepts>
-#include <cstdint>
-#include <string_view>
-#include <utility>
 
 #include "../base/quoting.hpp"
 #include "file.hpp"

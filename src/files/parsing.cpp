@@ -1,6 +1,5 @@
 #include "parsing.hpp"
 
-#include <cstdint>
 #include <optional>
 #include <utility>
 

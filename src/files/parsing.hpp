@@ -1,7 +1,6 @@
 // Text as people type and save it: its encoding, spaces, quotes and sizes.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 

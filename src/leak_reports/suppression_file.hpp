@@ -1,7 +1,6 @@
 // LeakSanitizer's format for suppressions: a line `leak:PATTERN` for each, and comments after `#`.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "strata/core/file_result.hpp"

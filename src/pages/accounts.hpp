@@ -1,8 +1,6 @@
 // Charging pages to accounts, within budgets, and keeping reserves. All under the page lock.
 #pragma once
 
-#include <cstddef>
-
 #include "page_store.hpp"
 #include "strata/base/function_ref.hpp"
 #include "strata/pages/account.hpp"

@@ -2,9 +2,6 @@
 // keeps the books, under the page lock; its callers make the system calls.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-
 #include "region.hpp"
 #include "strata/pages/huge_pages.hpp"
 

@@ -1,5 +1,4 @@
 // Small records share slabs, which go back when they are empty; large ones are whole pages.
-#include <bit>
 
 #include "bookkeeping.hpp"
 #include "page_source.hpp"

@@ -1,11 +1,7 @@
 // Memory for the library's own records.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
 #include <new>
-#include <utility>
 
 #include "strata/threads/thread_state.hpp"
 

@@ -1,9 +1,6 @@
 // The game's time, by which idle memory ages.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/base/compiler.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::clock {

@@ -2,9 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <span>
-#include <type_traits>
 
 #include "bookkeeping.hpp"
 

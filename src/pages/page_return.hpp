@@ -1,8 +1,6 @@
 // Giving idle pages back to the OS. They leave the store first, so the system calls need no page lock.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/allowance.hpp"
 #include "strata/pages/huge_pages.hpp"
 

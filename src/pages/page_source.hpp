@@ -2,9 +2,6 @@
 // with the pages that it handles. Releasing makes no system call.
 #pragma once
 
-#include <cstddef>
-#include <span>
-
 #include <optional>
 #include "strata/base/function_ref.hpp"
 #include "strata/pages/account.hpp"

@@ -1,8 +1,6 @@
 // The pages that no allocator holds. All under the page lock.
 #pragma once
 
-#include <cstddef>
-
 #include "backing.hpp"
 #include "strata/pages/refusal.hpp"
 

@@ -2,7 +2,6 @@
 // Lookups are lock-free. Everything else runs under the page lock, which it lets go of for system calls.
 #pragma once
 
-#include <atomic>
 #include <span>
 
 #include "bitmap.hpp"

@@ -1,8 +1,6 @@
 // Free runs of pages, coalesced and binned by length.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/bins.hpp"
 #include "strata/pages/page.hpp"
 

@@ -1,10 +1,6 @@
 // A temporary array that comes from neither malloc nor the stack.
 #pragma once
 
-#include <cstddef>
-#include <span>
-#include <type_traits>
-
 #include "bookkeeping.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

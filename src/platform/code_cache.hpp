@@ -1,10 +1,6 @@
 // Remembering one word about each address of code, with no lock.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-
 #include "../base/hash.hpp"
 #include "strata/base/atomics.hpp"
 

@@ -1,8 +1,6 @@
 // What a thread leaves in its thread-local data as it exits.
 #pragma once
 
-#include <cstdint>
-
 #include "strata/base/sizes.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::os {

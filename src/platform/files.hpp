@@ -1,7 +1,6 @@
 // Files. Paths are UTF-8.
 #pragma once
 
-#include <cstddef>
 #include <cstdio>
 #include <span>
 #include <string>

@@ -1,8 +1,6 @@
 // The program and its shared libraries.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <string_view>
 
 #include "strata/base/function_ref.hpp"

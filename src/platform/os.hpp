@@ -2,10 +2,6 @@
 // None of these changes `errno`.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
 #include "strata/base/compiler.hpp"
 #include "strata/platform.hpp"
 

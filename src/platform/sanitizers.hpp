@@ -3,9 +3,6 @@
 // memset and memcpy only open memory.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/base/atomics.hpp"
 #include "strata/base/scope_guard.hpp"
 
@@ -33,8 +30,8 @@ void TellCheckers(bool open, std::uintptr_t address, std::size_t bytes) noexcept
 void TellValgrind(ValgrindRequest request, std::uintptr_t address, std::size_t bytes,
                   std::size_t old_bytes = 0) noexcept;
 
-inline void MaybeTellValgrind(ValgrindRequest request, std::uintptr_t address = 0,
-                              std::size_t bytes = 0) noexcept {
+STRATA_DETAIL_INLINE void MaybeTellValgrind(ValgrindRequest request, std::uintptr_t address = 0,
+                                            std::size_t bytes = 0) noexcept {
   if constexpr (kDebug) {
     if (g_checker.Get() != 0) TellValgrind(request, address, bytes);
   }
@@ -60,12 +57,12 @@ inline void AnnounceEnd(std::uintptr_t address) noexcept {
 void ExplainSanitizerReports(void (*explain)(const void* address)) noexcept;
 
 // These do nothing in the fast variant. To Valgrind, opened bytes are initialised.
-inline void CloseMemory(std::uintptr_t address, std::size_t bytes) noexcept {
+STRATA_DETAIL_INLINE void CloseMemory(std::uintptr_t address, std::size_t bytes) noexcept {
   if constexpr (kDebug) {
     if (g_checker.Get() != 0) TellCheckers(false, address, bytes);
   }
 }
-inline void OpenMemory(std::uintptr_t address, std::size_t bytes) noexcept {
+STRATA_DETAIL_INLINE void OpenMemory(std::uintptr_t address, std::size_t bytes) noexcept {
   if constexpr (kDebug) {
     if (g_checker.Get() != 0) TellCheckers(true, address, bytes);
   }

@@ -1,8 +1,6 @@
 // Looking through the process's memory for pointers.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <span>
 
 #include "strata/base/function_ref.hpp"

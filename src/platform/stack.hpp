@@ -1,8 +1,6 @@
 // This thread's call stack.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <span>
 
 #include "modules.hpp"

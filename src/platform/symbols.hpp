@@ -1,8 +1,6 @@
 // Names for the addresses in a module's file. Only Linux has any.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <span>
 
 #include "modules.hpp"

@@ -2,8 +2,6 @@
 // frame's end: each catches up with those when it next changes, or is read.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <span>
 
 #include "strata/base/sizes.hpp"

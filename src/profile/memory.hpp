@@ -1,10 +1,6 @@
 // The profile's own memory.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <new>
-
 #include "../pages/bookkeeping.hpp"
 #include "strata/pages/page.hpp"
 

@@ -1,9 +1,6 @@
 // How full each part of an allocator's memory is.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "../files/json.hpp"
 #include "strata/core/allocator_base.hpp"
 

@@ -1,10 +1,6 @@
 // The parts of `WriteReport`. docs/reports.md describes the data.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
-#include <string>
 #include "../profile/summary.hpp"
 #include "memory_map.hpp"
 #include "strata/debug/report.hpp"

@@ -1,9 +1,6 @@
 // The kinds of file that a report can be.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
 #include "../base/quoting.hpp"
 #include "strata/base/sizes.hpp"
 

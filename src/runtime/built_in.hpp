@@ -1,11 +1,6 @@
 // The allocators that are made on first use and never destroyed, and what the runtime's files share.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <new>
-#include <string_view>
-
 #include "../core/fork.hpp"
 #include "../core/registry.hpp"
 

@@ -1,7 +1,6 @@
 // The commonest realloc: a small block of this thread's.
 #pragma once
 
-#include <cstring>
 #include "../heap/bucket_pages.hpp"
 #include "../heap/in_cache.hpp"
 #include "strata/runtime/implicit.hpp"

@@ -1,9 +1,6 @@
 // Sets of addresses.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-
 #include "../pages/growing_array.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

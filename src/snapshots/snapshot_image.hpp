@@ -1,11 +1,6 @@
 // What a snapshot holds: the bytes of a set of addresses.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
 #include "../pages/region.hpp"
 #include "ledger_rollback.hpp"
 

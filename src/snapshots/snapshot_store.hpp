@@ -1,8 +1,6 @@
 // The memory of one heap's snapshots.
 #pragma once
 
-#include <string_view>
-
 #include "snapshot_image.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

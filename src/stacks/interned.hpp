@@ -1,10 +1,6 @@
 // Sets of entries that are made once and kept until exit.
 #pragma once
 
-#include <atomic>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
 #include <string_view>
 
 #include "strata/threads/mutex.hpp"

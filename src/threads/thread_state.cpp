@@ -1,7 +1,5 @@
 #include "strata/threads/thread_state.hpp"
 
-#include <utility>
-
 #include "../platform/os.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

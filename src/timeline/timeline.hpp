@@ -2,8 +2,6 @@
 // The debug variant always keeps it, and the fast one while a profile runs.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/compiler.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

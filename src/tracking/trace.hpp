@@ -2,8 +2,6 @@
 // the trace before it can be used again.
 #pragma once
 
-#include <atomic>
-
 #include "ledger/record.hpp"
 #include "tracking.hpp"
 
@@ -13,7 +11,7 @@ extern std::atomic<bool> g_tracing;
 /// After the history's in the order of locks.
 extern Mutex g_trace_lock;
 
-[[nodiscard]] inline bool IsTraced(const AllocatorBase& allocator) noexcept {
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsTraced(const AllocatorBase& allocator) noexcept {
   return g_tracing.load(std::memory_order_relaxed) && allocator.traits.general && !IsMalloc(allocator);
 }
 

@@ -1,6 +1,5 @@
 // What every allocator is, and the events that optional parts attach to.
 #include "../core/cache_list.cpp"
-#include "../core/engine.cpp"
 #include "../core/error.cpp"
 #include "../core/events.cpp"
 #include "../core/fork.cpp"

@@ -51,11 +51,6 @@ class Sizes(unittest.TestCase):
             self.assertAlmostEqual(kib[library, "code and data"], 104, delta=4)
             self.assertAlmostEqual(kib[library, "BSS"], 200, delta=1)
 
-    def test_skips_an_absent_source_file_and_says_so(self):
-        self.source.unlink()
-        self.assertEqual({library for library, _ in self.kib()}, {"libstrata.a"})
-        self.assertIn("no src/strata.cpp", self.printed.getvalue())
-
     def test_check_fails_on_either_limit(self):
         self.assertEqual(self.status(110, 210, "--check"), 0)
         self.assertEqual(self.status(100, 210, "--check"), 1)

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <concepts>
-#include <cstddef>
 #include <cstring>
 #include <limits>
 #include <type_traits>

@@ -4,7 +4,6 @@
 // null.
 #pragma once
 
-#include <cstddef>
 #include <new>
 
 #include "strata/adapters/detail/requests.hpp"

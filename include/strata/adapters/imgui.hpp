@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <cstdint>
 #include <cstdio>
 
 #include "strata/adapters/callbacks.hpp"

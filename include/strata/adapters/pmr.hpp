@@ -1,7 +1,6 @@
 // A polymorphic memory resource over any allocator.
 #pragma once
 
-#include <cstddef>
 #include <memory_resource>
 
 #include "strata/adapters/detail/requests.hpp"

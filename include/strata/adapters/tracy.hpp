@@ -1,7 +1,6 @@
 // The Tracy profiler: a memory pool and a plot for each name of allocator.
 #pragma once
 
-#include <cstdint>
 #include <tracy/Tracy.hpp>
 
 #include "strata/debug/profile.hpp"

@@ -5,7 +5,6 @@
 #include <yojimbo.h>
 
 #include <atomic>
-#include <cstddef>
 #include <cstdio>
 #include <new>
 

@@ -1,9 +1,6 @@
 // Visiting the live blocks of an allocator.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-
 #include "strata/core/allocator_api.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

@@ -1,11 +1,6 @@
 // References to objects that move.
 #pragma once
 
-#include <cstddef>
-#include <span>
-#include <type_traits>
-#include <utility>
-
 #include "strata/allocators/detail/arena_engine.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <type_traits>
-
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/handle.hpp"
 

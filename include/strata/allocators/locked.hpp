@@ -1,8 +1,5 @@
 #pragma once
 
-#include <concepts>
-#include <utility>
-
 #include "strata/core/allocator_api.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

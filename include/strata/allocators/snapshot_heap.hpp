@@ -1,10 +1,6 @@
 // A heap that can be saved and put back, for rollback, rewind and replays.
 #pragma once
 
-#include <cstddef>
-#include <span>
-#include <utility>
-
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/core/leak_report.hpp"
 #include "strata/snapshots/snapshot_engine.hpp"

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/allocators/detail/assembled.hpp"
 #include "strata/allocators/detail/bump_core.hpp"
 #include "strata/allocators/detail/scoped_api.hpp"

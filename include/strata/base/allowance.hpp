@@ -1,8 +1,6 @@
 // A bound on the work of one call's housekeeping.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/tunables.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -1,8 +1,6 @@
 // What the library assumes, checked in its own test builds. In any other build none of this leaves code.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/compiler.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

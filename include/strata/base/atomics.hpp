@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
 #include <type_traits>
 
 #include "strata/base/compiler.hpp"

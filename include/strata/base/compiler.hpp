@@ -1,7 +1,9 @@
 // The variant's namespace and the few compiler spellings that differ.
 #pragma once
 
-#include <cstdint>  // Also says which C library this is.
+// Every file gets the integer types from here. They also say which C library this is.
+#include <cstddef>
+#include <cstdint>
 
 // Each variant has a namespace of its own, so that mixed object files do not link.
 #if defined(STRATA_DEBUG) && STRATA_DEBUG

@@ -1,9 +1,6 @@
 // Size and alignment arithmetic.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/base/compiler.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

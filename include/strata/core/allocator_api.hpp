@@ -1,11 +1,7 @@
 // The members that all allocators share.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
 #include <cstring>
-#include <span>
-#include <string_view>
 
 #include "strata/core/typed.hpp"
 

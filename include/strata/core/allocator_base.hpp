@@ -1,11 +1,6 @@
 // What every allocator is, whatever its engine: a name, an account, and the checked way into the engine.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
 #include "strata/core/engine.hpp"
 #include "strata/core/error.hpp"
 #include "strata/core/options.hpp"

@@ -1,8 +1,6 @@
 // The thread caches of a thread-safe allocator.
 #pragma once
 
-#include <cstdint>
-
 #include "strata/base/function_ref.hpp"
 #include "strata/threads/thread_state.hpp"
 

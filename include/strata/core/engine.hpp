@@ -1,9 +1,8 @@
 // The plain allocator underneath each public class.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/function_ref.hpp"
+#include "strata/base/sizes.hpp"
 #include "strata/pages/refusal.hpp"
 #include "strata/threads/thread_state.hpp"
 
@@ -49,42 +48,44 @@ class Engine : Immovable {
   [[nodiscard]] virtual bool Validate() noexcept = 0;
 
   /// The largest size and alignment that it can ever serve, as a user would ask for them.
-  [[nodiscard]] virtual std::size_t MaxSize() const noexcept;
-  [[nodiscard]] virtual std::size_t MaxAlign() const noexcept;
+  [[nodiscard]] virtual std::size_t MaxSize() const noexcept { return kMaxSize; }
+  [[nodiscard]] virtual std::size_t MaxAlign() const noexcept { return kMaxAlign; }
   /// Whether a new block of this size holds only zeros.
-  [[nodiscard]] virtual bool ComesZeroed(std::size_t size) const noexcept;
+  [[nodiscard]] virtual bool ComesZeroed(std::size_t /*size*/) const noexcept { return false; }
   /// General engines: the usable bytes of a block, or 0 if it is plainly not a live one.
-  [[nodiscard]] virtual std::size_t SizeOf(const void* p) noexcept;
+  [[nodiscard]] virtual std::size_t SizeOf(const void* /*p*/) noexcept { return 0; }
   /// General engines: makes a live block hold `size` bytes where it is, if that is possible and thrifty.
-  [[nodiscard]] virtual bool Resize(void* p, std::size_t size) noexcept;
+  [[nodiscard]] virtual bool Resize(void* /*p*/, std::size_t /*size*/) noexcept { return false; }
   /// General engines: lengthens a live block by moving its pages, and returns where it is now. Null, with
   /// nothing changed, where that cannot be done.
-  [[nodiscard]] virtual void* Relocate(void* p, std::size_t size) noexcept;
+  [[nodiscard]] virtual void* Relocate(void* /*p*/, std::size_t /*size*/) noexcept { return nullptr; }
   /// General engines: visits each live block, possibly under a lock. No other thread is using the engine.
-  virtual void VisitBlocks(BlockVisitor visit) noexcept;
+  virtual void VisitBlocks(BlockVisitor /*visit*/) noexcept {}
   /// The start of the live block that `p` points into. Where `Free` does nothing, or there is no such block,
   /// it may be any address.
-  [[nodiscard]] virtual void* BlockAround(void* p) noexcept;
+  [[nodiscard]] virtual void* BlockAround(void* p) noexcept { return p; }
   /// Stacks: releases the user's block `p` if it is the newest.
-  [[nodiscard]] virtual bool TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept;
+  [[nodiscard]] virtual bool TakeBackLast(void* /*p*/, std::size_t /*size*/, std::size_t /*align*/) noexcept {
+    return false;
+  }
   /// True for a block that must be freed through its handle.
-  [[nodiscard]] virtual bool HasHandle(const void* p) noexcept;
+  [[nodiscard]] virtual bool HasHandle(const void* /*p*/) noexcept { return false; }
   /// False if trimming would change a layout that must depend on the requests alone.
-  [[nodiscard]] virtual bool AllowsTrim(Tidy tidy) const noexcept;
-  virtual void Trim(Tidy tidy) noexcept;
+  [[nodiscard]] virtual bool AllowsTrim(Tidy /*tidy*/) const noexcept { return true; }
+  virtual void Trim(Tidy /*tidy*/) noexcept {}
   /// Runs the destructors that `NewScoped` promised.
-  virtual void Finalize() noexcept;
+  virtual void Finalize() noexcept {}
   /// Frees bookkeeping memory, after the last `Clear`.
-  virtual void Destroy() noexcept;
+  virtual void Destroy() noexcept {}
 
   // Thread-safe engines only.
   /// The cache's thread has exited. The caller holds the lock of its list.
-  virtual void Orphaned(ThreadCache& cache) noexcept;
+  virtual void Orphaned(ThreadCache& /*cache*/) noexcept {}
   /// The allocator is closing: from now on neither housekeeping nor an exiting thread comes in.
-  virtual void Detach() noexcept;
+  virtual void Detach() noexcept {}
   /// Around `fork`: takes its locks and waits until no other thread is inside.
-  virtual void Freeze() noexcept;
-  virtual void Thaw() noexcept;
+  virtual void Freeze() noexcept {}
+  virtual void Thaw() noexcept {}
 
   // Inline paths, which an engine may hide with its own. Null and false mean "take the long way".
   [[nodiscard]] static void* AllocFast(std::size_t /*size*/, std::size_t /*align*/) noexcept {

@@ -1,8 +1,6 @@
 // How failures reach the user.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/core/site.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

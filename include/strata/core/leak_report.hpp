@@ -1,7 +1,6 @@
 // The result of a search for leaks.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 

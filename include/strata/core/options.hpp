@@ -1,7 +1,6 @@
 // What an allocator is built from, and what it tells of itself.
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <string_view>
 

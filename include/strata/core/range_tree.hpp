@@ -1,8 +1,6 @@
 // Allocators by a range of addresses, so that those in a place are found without a search of them all.
 #pragma once
 
-#include <cstdint>
-
 #include "strata/base/function_ref.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -1,7 +1,6 @@
 // The bytes that the debug variant adds around each block, which buffer sizes must allow for.
 #pragma once
 
-#include <cstddef>
 #include "strata/base/sizes.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -1,8 +1,6 @@
 // The list of all allocators.
 #pragma once
 
-#include <concepts>
-
 #include "strata/core/allocator_api.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

@@ -1,13 +1,8 @@
 // Typed construction and destruction, written once for every allocator and for the implicit API.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
 #include <initializer_list>
 #include <new>
-#include <span>
-#include <type_traits>
-#include <utility>
 
 #include "strata/core/allocator_base.hpp"
 

@@ -2,9 +2,6 @@
 // blocks that it asks for. The profile is the only watcher.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
 #include "strata/base/atomics.hpp"
 #include "strata/base/function_ref.hpp"
 #include "strata/core/site.hpp"

@@ -1,7 +1,6 @@
 // Settings of the misuse checks. In the fast variant these calls do nothing.
 #pragma once
 
-#include <cstddef>
 #include <string_view>
 
 #include "strata/base/compiler.hpp"

@@ -1,8 +1,6 @@
 // Finding leaks. In the fast variant these calls do nothing, and reports say that nothing was tracked.
 #pragma once
 
-#include <cstdint>
-
 #include "strata/core/allocator_api.hpp"
 #include "strata/core/leak_report.hpp"
 

@@ -1,7 +1,6 @@
 // Where memory goes, in a build that is quick enough to play. `WriteReport` shows the results.
 #pragma once
 
-#include <cstddef>
 #include <string_view>
 
 #include "strata/threads/thread_state.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "strata/core/file_result.hpp"
 #include "strata/debug/leaks.hpp"

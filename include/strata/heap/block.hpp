@@ -1,9 +1,6 @@
 // A variable-size block with boundary tags.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/base/overlay.hpp"
 #include "strata/base/sizes.hpp"
 

@@ -1,10 +1,6 @@
 // Splitting and coalescing of variable-size blocks, over any index of the free ones.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/core/engine.hpp"
 #include "strata/heap/block.hpp"
 

@@ -1,10 +1,6 @@
 // A bucket: a page of equal blocks, which its owner and other threads free into at the same time.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/pages/page.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

@@ -2,10 +2,6 @@
 // thread's cache of a `Heap`.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
 #include "strata/heap/bucket.hpp"
 #include "strata/heap/chunked_heap.hpp"
 #include "strata/heap/recent_blocks.hpp"

@@ -1,9 +1,6 @@
 // Variable-size blocks in a buffer, or in chunks of pages that come and go.
 #pragma once
 
-#include <cstddef>
-#include <span>
-
 #include "strata/base/allowance.hpp"
 #include "strata/core/allocator_base.hpp"
 #include "strata/heap/block_heap.hpp"

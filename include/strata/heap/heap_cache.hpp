@@ -1,9 +1,6 @@
 // One thread's cache of a `Heap`, and how other threads free into it.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-
 #include "strata/heap/bucket_core.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

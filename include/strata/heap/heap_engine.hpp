@@ -1,8 +1,6 @@
 // The thread-safe general heap: a `BucketCore` for each thread, and whole pages for huge blocks.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/core/cache_list.hpp"
 #include "strata/heap/heap_cache.hpp"
 

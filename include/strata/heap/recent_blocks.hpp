@@ -1,11 +1,6 @@
 // The last freed block of each medium size, kept whole for the next request like it.
 #pragma once
 
-#include <array>
-#include <bit>
-#include <concepts>
-#include <cstdint>
-
 #include "strata/core/engine.hpp"
 #include "strata/heap/block.hpp"
 #include "strata/heap/size_classes.hpp"

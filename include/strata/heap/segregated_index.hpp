@@ -1,8 +1,6 @@
 // Finds a free block in O(1): two-level segregated fit.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/bins.hpp"
 #include "strata/base/function_ref.hpp"
 #include "strata/heap/block.hpp"

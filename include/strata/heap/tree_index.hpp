@@ -1,8 +1,6 @@
 // Finds the first or the best free block in O(log n), by an AVL tree that lives in the free blocks.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/heap/block.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

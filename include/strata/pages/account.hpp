@@ -1,9 +1,6 @@
 // The pages that one allocator holds, and its budget.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/threads/mutex.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -1,10 +1,6 @@
 // The descriptor of a page, and the map from an address to it.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/base/list.hpp"
 #include "strata/base/overlay.hpp"
 #include "strata/threads/mutex.hpp"

@@ -1,7 +1,6 @@
 // Giving Strata its one block of memory at link time.
 #pragma once
 
-#include <cstddef>
 #include <span>
 
 #include "strata/base/compiler.hpp"

@@ -2,11 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "strata/base/tunables.hpp"
 #include "strata/core/file_result.hpp"

@@ -1,9 +1,7 @@
 // The implicit API: calls that go to the innermost level or scope of the calling thread.
 #pragma once
 
-#include <cstddef>
 #include <memory>
-#include <span>
 
 #include "strata/allocators/heap.hpp"
 #include "strata/runtime/frames.hpp"

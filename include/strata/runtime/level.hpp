@@ -1,8 +1,6 @@
 // Lifetimes, and each thread's stack of them.
 #pragma once
 
-#include <string_view>
-
 #include "strata/allocators/heap.hpp"
 #include "strata/allocators/stack_allocator.hpp"
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <new>
-
 #include "strata/runtime/implicit.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {

@@ -1,10 +1,6 @@
 // The bucket core in one fixed range of addresses, so that its whole state is bytes that can be copied.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
 #include <optional>
 #include "strata/heap/bucket_core.hpp"
 

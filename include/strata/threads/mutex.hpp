@@ -1,9 +1,6 @@
 // The library's lock.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-
 #include "strata/base/assert.hpp"
 #include "strata/base/atomics.hpp"
 #include "strata/base/scope_guard.hpp"

@@ -1,10 +1,6 @@
 // What the library keeps for each thread.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/base/list.hpp"
 #include "strata/platform.hpp"
 #include "strata/threads/mutex.hpp"

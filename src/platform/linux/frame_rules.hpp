@@ -1,8 +1,6 @@
 // Reading from an x86-64 module's unwind tables how to get from a frame to its caller's.
 #pragma once
 
-#include <cstdint>
-
 #include "strata/base/compiler.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -5,8 +5,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <utility>
-
 #include "keep_errno.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::os {

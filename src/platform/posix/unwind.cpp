@@ -1,9 +1,6 @@
 // Call stacks on POSIX systems.
 #include <dlfcn.h>
 
-#include <bit>
-#include <utility>
-
 #include "../code_cache.hpp"
 #include "../linux/frame_rules.hpp"
 #include "../scan.hpp"

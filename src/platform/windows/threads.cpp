@@ -1,10 +1,8 @@
 // A thread's state sits in a TLS slot and ends in the module's TLS callback. Fiber-local storage would not
 // do: its callback runs when a fiber is deleted, misses a thread that exits on another fiber, and outlives an
 // unloaded module. Nor would `thread_local`, which MinGW builds on malloc.
-#include <concepts>
 #include <cstdio>
 #include <new>
-#include <utility>
 
 #include "../at_unload.hpp"
 #include "../os.hpp"

@@ -1,5 +1,4 @@
 // Finding the blocks in which two snapshots differ. It reads only the images, since the heap may have gone.
-#include <vector>
 
 #include "../../core/unreported.hpp"
 #include "../../tracking/leaks/leak_search.hpp"

@@ -4,14 +4,10 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <bit>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <new>
-#include <span>
 
 #include "service.hpp"
 #include "strata/allocators/heap.hpp"

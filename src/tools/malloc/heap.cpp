@@ -2,8 +2,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include <cstring>
-
 #include "../../core/threads.hpp"
 #include "../../platform/code_cache.hpp"
 #include "../../platform/exit_mark.hpp"

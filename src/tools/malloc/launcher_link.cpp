@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/auxv.h>
 
-#include <cstdio>
 #include <cstring>
 
 #include "../../files/file.hpp"

@@ -1,9 +1,6 @@
 // A process's line to the `strata-run` that started it.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "protocol.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::launcher {

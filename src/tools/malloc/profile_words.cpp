@@ -1,5 +1,4 @@
 // A profile's most telling lines, for the launcher's standard error.
-#include <algorithm>
 #include <map>
 
 #include "../../base/wording.hpp"

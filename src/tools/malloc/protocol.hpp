@@ -3,9 +3,6 @@
 #pragma once
 
 #include <climits>
-#include <cstdint>
-#include <string>
-#include <string_view>
 
 #include "../../reports/report_format.hpp"
 

@@ -2,7 +2,6 @@
 // Strata's.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
 #include "strata/core/options.hpp"

@@ -2,9 +2,7 @@
 
 #include <charconv>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
-#include <utility>
 
 #include "../../files/file.hpp"
 #include "../../files/parsing.hpp"

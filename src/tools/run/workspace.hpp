@@ -1,9 +1,6 @@
 // The launcher's end of the temporary folder: see `malloc/protocol.hpp`.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "../../platform/posix/descriptor.hpp"
 #include "options.hpp"
 

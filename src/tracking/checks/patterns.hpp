@@ -90,7 +90,7 @@ template <std::unsigned_integral T>
 }
 
 /// The zones are closed already, like all of an allocator's memory that is no live block.
-inline void WriteZones(const Record& record, std::uint64_t tag) noexcept {
+STRATA_DETAIL_INLINE void WriteZones(const Record& record, std::uint64_t tag) noexcept {
   Store(record.address - 16, tag);
   for (const std::uintptr_t at :
        {record.address - 8, record.address + record.size, record.address + record.size + 8})
@@ -98,21 +98,21 @@ inline void WriteZones(const Record& record, std::uint64_t tag) noexcept {
 }
 
 /// Opens new bytes to the user, uninitialised.
-inline void OpenNew(std::uintptr_t address, std::size_t bytes) noexcept {
+STRATA_DETAIL_INLINE void OpenNew(std::uintptr_t address, std::size_t bytes) noexcept {
   OpenMemory(address, bytes);
   Fill(address, bytes, kNewByte);
   MaybeTellValgrind(ValgrindRequest::kUndefined, address, bytes);
 }
 
 /// Fills a block that has died, and closes it.
-inline void Poison(const Record& record) noexcept {
+STRATA_DETAIL_INLINE void Poison(const Record& record) noexcept {
   OpenMemory(record.address, Min(record.size, kFilledBytes));
   Fill(record.address, record.size, kFreedByte);
   CloseMemory(record.address, record.size + kRedZone);
   AnnounceEnd(record.address);
 }
 
-[[nodiscard]] inline bool IsIntact(const Record& record, std::uint64_t tag) noexcept {
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsIntact(const Record& record, std::uint64_t tag) noexcept {
   const auto other = [](std::uintptr_t at) { return Load(at) ^ Repeated(kZoneByte); };
   const std::uintptr_t end = record.address + record.size;
   return ((Load(record.address - 16) ^ tag) | other(record.address - 8) | other(end) | other(end + 8)) == 0 &&

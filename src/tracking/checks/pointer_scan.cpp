@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <utility>
 
 #include "../../core/registry.hpp"
 #include "../../platform/symbols.hpp"

@@ -1,5 +1,4 @@
 // Holding freed blocks back from reuse.
-#include <optional>
 
 #include "../../pages/page_source.hpp"
 #include "../ledger/ledger.hpp"

@@ -1,5 +1,4 @@
 // The sites that `SilencePointerWarnings` has named.
-#include <atomic>
 
 #include "../ledger/ledger.hpp"
 #include "strata/debug/checks.hpp"

@@ -1,8 +1,6 @@
 // What code of both variants may ask of the search for leaks. Only the debug variant defines it.
 #pragma once
 
-#include <string_view>
-
 #include "strata/core/allocator_base.hpp"
 #include "strata/core/leak_report.hpp"
 

@@ -4,7 +4,6 @@
 #include "findings.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "../../core/registry.hpp"
 #include "../../pages/temporary_array.hpp"

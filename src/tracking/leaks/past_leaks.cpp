@@ -1,8 +1,5 @@
 #include "findings.hpp"
 
-#include <atomic>
-#include <string_view>
-
 #include "../../pages/bookkeeping.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -1,5 +1,4 @@
 // Keeping the ledger as single blocks come, change and go.
-#include <bit>
 
 #include "../../platform/scan.hpp"
 #include "../checks/history.hpp"

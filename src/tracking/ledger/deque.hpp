@@ -2,9 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <cstddef>
-#include <span>
-#include <type_traits>
 
 #include "../../pages/bookkeeping.hpp"
 #include "strata/base/function_ref.hpp"

@@ -1,9 +1,6 @@
 // The debug variant's account of one allocator's blocks.
 #pragma once
 
-#include <atomic>
-#include <new>
-
 #include "../tracking.hpp"
 #include "record_list.hpp"
 #include "used_bytes.hpp"

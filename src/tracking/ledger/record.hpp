@@ -1,9 +1,6 @@
 // What is known of a block.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "sites.hpp"
 #include "strata/core/red_zones.hpp"
 

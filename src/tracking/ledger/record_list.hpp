@@ -1,10 +1,6 @@
 // The records of an allocator's live blocks.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-
 #include "../checks/patterns.hpp"
 #include "deque.hpp"
 

@@ -1,10 +1,6 @@
 // Records by a key, which stands in their `address`.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-
 #include "deque.hpp"
 #include "record.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 
 #include "../../pages/bookkeeping.hpp"
 #include "../../stacks/interned.hpp"

@@ -1,10 +1,6 @@
 // Sites, copied once and kept until exit, so that reports stay right after the code has been unloaded.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <string_view>
-
 #include "../../base/hash.hpp"
 #include "../../stacks/call_stacks.hpp"
 #include "strata/base/atomics.hpp"

@@ -1,7 +1,5 @@
 #include "used_bytes.hpp"
 
-#include <utility>
-
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex UsedBytes::list_lock_;

@@ -1,8 +1,6 @@
 // The bytes in use in all allocators together, found without visiting them all.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/base/list.hpp"
 #include "strata/threads/mutex.hpp"
 
@@ -17,7 +15,7 @@ class UsedBytes : Immovable {
 
   [[nodiscard]] std::size_t Get() const noexcept { return bytes_.Get(); }
   /// Under `lock`. The difference wraps.
-  void Add(std::size_t bytes) noexcept {
+  STRATA_DETAIL_INLINE void Add(std::size_t bytes) noexcept {
     bytes_.Add(bytes);
     if (may_list_) [[unlikely]] {
       JoinList();

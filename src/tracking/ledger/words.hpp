@@ -1,8 +1,6 @@
 // Reading every word that may hold a pointer, and none that may not be read.
 #pragma once
 
-#include <concepts>
-
 #include "../../pages/page_source.hpp"
 #include "../../platform/scan.hpp"
 #include "../checks/patterns.hpp"

@@ -1,7 +1,6 @@
 // What the memory window shows, apart from how it is drawn. One thread at a time.
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <span>
 

@@ -1,7 +1,6 @@
 // How the adapters ask an allocator for memory, and what they do when it has none.
 #pragma once
 
-#include <cstddef>
 #include <cstdio>
 #include <new>
 #include <type_traits>

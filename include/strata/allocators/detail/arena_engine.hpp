@@ -1,9 +1,6 @@
 // Variable-size blocks that can be moved: the engine of `HandleArena`.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/allocators/detail/slot_table.hpp"
 #include "strata/heap/chunked_heap.hpp"
 #include "strata/heap/segregated_index.hpp"

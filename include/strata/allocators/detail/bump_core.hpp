@@ -1,10 +1,6 @@
 // Allocation by moving a pointer: the core of the stack and frame allocators.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
 #include "strata/core/allocator_base.hpp"
 #include "strata/pages/page.hpp"
 

@@ -1,9 +1,6 @@
 // Equal blocks on a free list: the engine of `FixedHeap` and `Pool`.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "strata/core/allocator_api.hpp"
 #include "strata/pages/page.hpp"
 

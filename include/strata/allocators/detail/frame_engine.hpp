@@ -1,8 +1,6 @@
 // Bump allocation from any thread, in one generation or in two that take turns.
 #pragma once
 
-#include <cstddef>
-
 #include "strata/allocators/detail/bump_core.hpp"
 #include "strata/allocators/detail/scoped_api.hpp"
 #include "strata/core/cache_list.hpp"

@@ -1,8 +1,6 @@
 // `NewScoped`, for the allocators that release many blocks at once.
 #pragma once
 
-#include <type_traits>
-
 #include "strata/core/allocator_api.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

@@ -1,10 +1,6 @@
 // What handles point to: the slots of an arena, and the table of arenas.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-
 #include <optional>
 #include "strata/core/allocator_base.hpp"
 #include "strata/pages/page.hpp"
