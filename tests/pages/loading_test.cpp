@@ -1,4 +1,5 @@
 // Linux: huge pages, zeroed blocks, and huge blocks that grow.
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <fstream>
@@ -227,6 +228,19 @@ TEST_IN_CHILD(Loading, ABufferThatGrowsEveryFrameStopsAskingTheOs) {
   };
   const std::size_t warm = play();
   EXPECT_EQ(play(), warm);
+}
+
+TEST_IN_CHILD(Loading, AThreadWithACancelPendingGrowsAHugeBlock) {
+  strata::Heap heap;
+  auto* block = static_cast<char*>(std::memset(heap.Alloc(8 * kMiB), 7, 8 * kMiB));
+  static_cast<void>(heap.Alloc(kMiB));  // So that the block cannot grow in place.
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    block = static_cast<char*>(heap.Realloc(block, 32 * kMiB));
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  }).join();
+  EXPECT_GE(heap.UsableSize(block), 32 * kMiB);
+  EXPECT_EQ(block[8 * kMiB - 1], 7);
 }
 
 }  // namespace

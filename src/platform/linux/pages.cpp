@@ -1,5 +1,6 @@
 // Huge pages, and moving pages without a copy.
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -42,8 +43,8 @@ bool CanMove() noexcept { return !g_cannot_move.Get(); }
 bool Move(std::uintptr_t from, std::uintptr_t to, std::size_t bytes) noexcept {
   const KeepErrno keep;
   // A move would unlock the whole mapping of a program that has locked its memory. This call fails on such a
-  // one.
-  if (msync(Pointer(from), bytes, MS_ASYNC | MS_INVALIDATE) != 0) return false;
+  // one. The C library's `msync` is a cancellation point, so it is a raw system call.
+  if (syscall(SYS_msync, from, bytes, MS_ASYNC | MS_INVALIDATE) != 0) return false;
   void* between = mremap(Pointer(from), bytes, bytes, MREMAP_MAYMOVE | kRemapDontUnmap, nullptr);
   if (between == MAP_FAILED) {
     if (errno != EFAULT && errno != ENOMEM && errno != EAGAIN) g_cannot_move.Set(true);
@@ -54,7 +55,7 @@ bool Move(std::uintptr_t from, std::uintptr_t to, std::size_t bytes) noexcept {
   // The kernel had no memory for page tables, and may have unmapped the target by then.
   std::memcpy(Pointer(from), between, bytes);
   munmap(between, bytes);
-  if (msync(Pointer(to), bytes, MS_ASYNC) != 0 &&
+  if (syscall(SYS_msync, to, bytes, MS_ASYNC) != 0 &&
       mmap(Pointer(to), bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | kMapFixedNoReplace, -1,
            0) != Pointer(to)) {
     std::abort();  // A hole in the region would become somebody's block.
