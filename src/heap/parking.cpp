@@ -51,6 +51,8 @@ class Queue {
 constinit Queue g_soon(tune::kParkNewCacheAfter);
 constinit Queue g_later(tune::kColdAfter);
 
+// Under `g_caches_lock`. The queues take turns, so that a backlog in one does not starve the other.
+constinit bool g_soon_had_turn = false;
 constinit std::uint32_t g_fences_begun = 0;  // Under `g_caches_lock`.
 constinit std::atomic<std::uint32_t> g_last_fence_done{0};
 // The thread inside `VisitCache`, which may forward a block to another cache while it holds `g_caches_lock`.
@@ -90,7 +92,8 @@ Next VisitCache(HeapCache& cache, Allowance& allowance) noexcept {
 std::uint32_t VisitDue(Allowance& allowance) noexcept {
   const TryHold hold(g_caches_lock);
   while (hold && allowance && (g_soon.IsDue() || g_later.IsDue())) {
-    Queue& queue = g_later.IsDue() ? g_later : g_soon;
+    g_soon_had_turn = g_soon.IsDue() && !(g_soon_had_turn && g_later.IsDue());
+    Queue& queue = g_soon_had_turn ? g_soon : g_later;
     HeapCache& cache = queue.Front();
     const TryHold list(cache.list->lock);
     g_visitor.Set(os::ThreadId());

@@ -194,5 +194,24 @@ TEST_IN_CHILD(Waiting, WithoutAFenceASleepingThreadsPagesStillGoBack) {
   EXPECT_LE(heap.GetStats().committed, 16 * kKiB);
 }
 
+// More caches come due in each frame than housekeeping can visit.
+TEST_IN_CHILD(Waiting, BusyCachesDoNotStarveThatOfASleepingLoader) {
+  if (strata::kDebug || kSanitized) GTEST_SKIP() << "it takes millions of calls";
+  std::vector<strata::Heap> heaps(20'000);
+  const auto play = [&heaps](int frames) {
+    for (int frame = 0; frame != frames; ++frame, strata::EndFrame()) {
+      if (frame % 32 != 0) continue;
+      for (strata::Heap& heap : heaps) heap.Free(heap.Alloc(16));
+    }
+  };
+  play(3 * kFramesToCool);
+  strata::Heap loaded;
+  Crew loader(1);
+  loader.Run([&loaded](std::size_t /*thread*/) { loaded.Free(loaded.Alloc(16)); });
+  ASSERT_NE(loaded.GetStats().committed, 0U);
+  play(kFramesToCool);
+  EXPECT_EQ(loaded.GetStats().committed, 0U);
+}
+
 }  // namespace
 }  // namespace strata_test
