@@ -177,11 +177,11 @@ const char* ObjectionToTracking(AllocatorBase& heap, Extent memory) noexcept {
 bool StartSnapshotHeap(AllocatorBase& heap, bool may_fail) {
   // In a `Config`, 0 lifts a cap; but this budget is also a size.
   if (!heap.HasBuffer() && heap.account.budget.Get() == 0) heap.account.budget.Set(heap.own_budget);
-  if (!heap.HasBuffer() && heap.account.budget.Get() == 0) {
+  if (!heap.HasBuffer() && heap.account.budget.Get() < kPageSize) {
     Fault(ErrorKind::kInvalidArgument, heap.name, {})
         .Say(
             "\"%s\" has no size. A SnapshotHeap owns a fixed range of addresses: give it a .budget or a "
-            ".buffer.",
+            ".buffer. A budget counts whole pages, so it must be at least 16 KiB.",
             heap.name)
         .Report();
     return false;

@@ -159,6 +159,8 @@ TEST_F(Snapshots, ItNeedsABudgetOrABuffer) {
   EXPECT_TRUE(Reports([] { const SnapshotHeap heap({.name = "vague"}); }, ErrorKind::kInvalidArgument,
                       {"\"vague\" has no size", ".budget or a .buffer"}));
   EXPECT_FALSE(StatsOf("vague"));
+  EXPECT_TRUE(Reports([] { const SnapshotHeap heap({.name = "tiny", .budget = (16 << 10) - 1}); },
+                      ErrorKind::kInvalidArgument, {"\"tiny\" has no size", "at least 16 KiB"}));
   const WithHandler handler([](const strata::Error& /*error*/) { return strata::ErrorAction::kContinue; });
   SnapshotHeap empty({});
   empty.Save(first_);
