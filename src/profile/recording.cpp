@@ -345,6 +345,12 @@ void CountFrame(bool by_end_frame) noexcept {
   if (g_measures.Get()) TellObserverOfAllocators();
 }
 
+// In the child, a thread that was starting a profile no longer exists.
+void ThawProfile(bool in_child) noexcept {
+  if (in_child) g_starting = false;
+  g_profile_lock.Unlock();
+}
+
 constinit const Watcher kProfiler{TakeSample, EndSample, FollowResize,
                                   FollowMove, EndBlocks, g_sample_filter};
 
@@ -352,7 +358,7 @@ constinit Listener g_profile_listener{.began = LevelBegan,
                                       .ended = LevelEnded,
                                       .frame_ended = []() noexcept { CountFrame(true); },
                                       .freeze = []() noexcept { g_profile_lock.Lock(); },
-                                      .thaw = [](bool /*in_child*/) noexcept { g_profile_lock.Unlock(); },
+                                      .thaw = ThawProfile,
                                       .stage = Listener::Stage::kBeforeAllocators};
 
 void AttachProfile() noexcept {

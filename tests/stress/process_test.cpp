@@ -218,5 +218,18 @@ TEST(Process, ThirtyTwoThreadsUnderAGibibyteOfAddressSpace) {
   }));
 }
 
+TEST_IN_CHILD(Process, TheChildOfAForkDuringStartProfileCanProfile) {
+  const Meddler profiler([] {
+    static_cast<void>(strata::StartProfile());
+    strata::StopProfile();
+  });
+  for (int i = 0; i != 50; ++i) {
+    ASSERT_TRUE(PassesInChild([] {
+      strata::StopProfile();
+      EXPECT_TRUE(strata::StartProfile());
+    }));
+  }
+}
+
 }  // namespace
 }  // namespace strata_test
