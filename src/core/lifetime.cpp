@@ -50,6 +50,13 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   Opening();
   open_ = true;
   Enlist(*this, OwnerOf(this), HasBuffer() ? OwnerOf(buffer.data()) : nullptr);
+  // `Initialize` reaches only listed allocators, and the error handler or another thread may have called it
+  // since.
+  if (!HasBuffer() && level == nullptr) {
+    if (const std::size_t budget = ClaimNamedBudget(name).value_or(own_budget);
+        budget != account.budget.Get())
+      SetBudget(account, budget);
+  }
   if (level != nullptr) level->level_stack.store(this, std::memory_order_release);
   Announce(&Listener::began, *this);
 }

@@ -16,6 +16,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 constexpr std::size_t kComparedLength = 128;
+// Each takes a search of all the names, so the rest are only counted.
+constexpr std::size_t kMostNamed = 100;
 
 struct BudgetFile {
   std::string path;
@@ -93,9 +95,12 @@ void PointOutUnclaimedBudgets() noexcept {
   g_built_in_lock.Lock();
   BudgetFile* files = std::exchange(g_budget_files, nullptr);
   g_built_in_lock.Unlock();
-  VisitNamedBudgets([files](const NamedBudget& entry) {
-    if (entry.budget.has_value() && !entry.claimed) PointOut(entry, files);
+  std::size_t count = 0;
+  VisitNamedBudgets([files, &count](const NamedBudget& entry) {
+    if (entry.budget.has_value() && !entry.claimed && ++count <= kMostNamed) PointOut(entry, files);
   });
+  if (count > kMostNamed)
+    PrintLine("strata: %zu more budgets name no allocator of this run.", count - kMostNamed);
   while (files != nullptr) delete std::exchange(files, files->older);
 }
 

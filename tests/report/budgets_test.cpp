@@ -261,5 +261,25 @@ TEST_F(Budgets, OneThatNamesNoAllocatorIsPointedOutOnce) {
   EXPECT_EQ(ShutdownSays(), "");
 }
 
+TEST_F(Budgets, ThousandsThatNameNoAllocatorAreCounted) {
+  Config config;
+  for (int i = 0; i != 15'000; ++i) config.budgets.push_back({"unused " + std::to_string(i), kMiB});
+  Initialize(config);
+  const std::string said = ShutdownSays();
+  EXPECT_EQ(std::count(said.begin(), said.end(), '\n'), 101);
+  EXPECT_TRUE(said.ends_with("strata: 14900 more budgets name no allocator of this run.\n"));
+}
+
+TEST_F(Budgets, OneThatAHandlerRaisesAppliesToTheAllocatorThatIsBeingMade) {
+  Initialize({.total_budget = kMiB});
+  const WithHandler handler([](const Error& /*error*/) {
+    Initialize({.budgets = {{"late", 8 * kMiB}}});
+    return ErrorAction::kRetry;
+  });
+  const Heap heap({.name = "late", .budget = 2 * kMiB, .reserve = 4 * kMiB});
+  EXPECT_EQ(heap.GetStats().budget, 8 * kMiB);
+  EXPECT_EQ(heap.GetStats().committed, 4 * kMiB);
+}
+
 }  // namespace
 }  // namespace strata_test
