@@ -11,7 +11,6 @@
 #include "strata/runtime/level.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 // An allocator that C code owns. Its key is its handle.

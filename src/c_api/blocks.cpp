@@ -7,7 +7,6 @@
 #include "strata/runtime/level.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 // What a `strata_scope` holds. Leaving twice, or after a refused entry, finds it empty.

@@ -8,7 +8,6 @@
 #include "strata/runtime/config.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 strata_leaks Summary(const LeakReport& report) noexcept {

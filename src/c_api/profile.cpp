@@ -5,7 +5,6 @@
 #include "strata/debug/profile.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 using OpenTag = std::optional<ProfileTag>;

@@ -7,7 +7,6 @@
 #include "strata/runtime/config.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 static_assert(STRATA_ERROR_OUT_OF_MEMORY == static_cast<int>(ErrorKind::kOutOfMemory));

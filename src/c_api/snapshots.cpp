@@ -3,7 +3,6 @@
 #include "strata/allocators/snapshot_heap.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 SnapshotImage*& ImageIn(strata_heap_snapshot* snapshot) noexcept {

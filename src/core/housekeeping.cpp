@@ -5,7 +5,6 @@
 #include "threads.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 // The caches get at most half, so that what they give up also goes on to the OS.

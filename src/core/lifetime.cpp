@@ -41,8 +41,11 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   engine = &its_engine;
   max_size = engine->MaxSize();
   max_align = engine->MaxAlign();
-  if (!HasBuffer() && level == nullptr) {
-    account.budget.Set(ClaimNamedBudget(name).value_or(own_budget));
+  const bool has_budget = !HasBuffer() && level == nullptr;
+  const auto named = [this] { return ClaimNamedBudget(name).value_or(own_budget); };
+  std::size_t applied = 0;
+  if (has_budget) {
+    account.budget.Set(applied = named());
     Undo free_name([this] { FreeName(); });  // The handler may throw, and then no destructor runs.
     if (reserve != 0) static_cast<void>(Reserve(reserve));
     free_name.Cancel();
@@ -52,11 +55,7 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   Enlist(*this, OwnerOf(this), HasBuffer() ? OwnerOf(buffer.data()) : nullptr);
   // `Initialize` reaches only listed allocators, and the error handler or another thread may have called it
   // since.
-  if (!HasBuffer() && level == nullptr) {
-    if (const std::size_t budget = ClaimNamedBudget(name).value_or(own_budget);
-        budget != account.budget.Get())
-      SetBudget(account, budget);
-  }
+  while (has_budget && named() != applied) SetBudget(account, applied = named());
   if (level != nullptr) level->level_stack.store(this, std::memory_order_release);
   Announce(&Listener::began, *this);
 }

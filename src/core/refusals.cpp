@@ -4,7 +4,6 @@
 #include "registry.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 // Rounded sizes hide that a request is a few bytes or one page too large, so this counts pages.

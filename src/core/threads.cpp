@@ -4,7 +4,6 @@
 #include "../platform/sanitizers.hpp"
 #include "strata/core/cache_list.hpp"
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 constinit Mutex g_threads_lock{LockRank::kThreads};

@@ -10,6 +10,7 @@
 #include "../core/named_budgets.hpp"
 #include "../core/registry.hpp"
 #include "../core/unreported.hpp"
+#include "../tracking/tracking.hpp"
 #include "strata/core/message.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
@@ -104,6 +105,9 @@ void PointOutUnclaimedBudgets() noexcept {
   while (files != nullptr) delete std::exchange(files, files->older);
 }
 
-void PointOutUnclaimedBudgetsAtExit() noexcept { Attach(g_unclaimed); }
+void PointOutUnclaimedBudgetsAtExit() noexcept {
+  if constexpr (kDebug) StartTracking();  // So that the leak report, which may end the process, runs later.
+  Attach(g_unclaimed);
+}
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

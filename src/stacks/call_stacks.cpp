@@ -9,7 +9,6 @@
 #include "interned.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 constinit Interned<ModuleEntry, 256> g_modules;

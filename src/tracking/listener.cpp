@@ -8,7 +8,6 @@
 #include "trace.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-
 namespace {
 
 void FreezeTracking() noexcept {

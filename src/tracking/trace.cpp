@@ -165,6 +165,7 @@ void IfRecording(F tell) noexcept {
 
 // 0, or an `errno` value. Nothing here may allocate by `new`, which may be traced.
 int Start(const char* path) noexcept {
+  StartTracking();
   const Hold hold(g_trace_lock);
   if (g_recording != nullptr) return EALREADY;
   std::FILE* file = os::CreateLog(path);
@@ -210,6 +211,7 @@ FileResult StartTrace(std::string_view path) {
 }
 
 FileResult StopTrace() {
+  detail::StartTracking();
   detail::Recording* recording = nullptr;
   {
     const detail::Hold hold(detail::g_trace_lock);

@@ -7,6 +7,9 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+/// Attaches the debug variant to the library's events. It comes before the first use of any of its locks.
+void StartTracking() noexcept;
+
 /// See `tracking::TreatAsMalloc`.
 extern Relaxed<const AllocatorBase*> g_malloc_allocator;
 [[nodiscard]] inline bool TracksMalloc() noexcept { return g_malloc_allocator.Get() != nullptr; }

@@ -80,3 +80,5 @@ endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   include(outside.cmake)
 endif()
+
+strata_add_test(first_call VARIANTS debug SOURCES first_call_test.cpp)

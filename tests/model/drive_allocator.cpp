@@ -14,7 +14,8 @@ constexpr std::size_t kMostBlocks = 3000;
 class Driver {
  public:
   Driver(const Kind& kind, Backing backing, Choices& choices) : kind_(kind), choices_(choices) {
-    const std::size_t limit = choices.OneIn(4) ? choices.Below(8 * kKiB) : choices.Below(2 * kMiB);
+    std::size_t limit = choices.OneIn(4) ? choices.Below(8 * kKiB) : choices.Below(2 * kMiB);
+    if (kind.fixed_range && backing == Backing::kBudget) limit = std::max(limit, 16 * kKiB);
     if (backing == Backing::kBuffer) {
       const std::size_t misalignment = 1 + choices.Below(64);
       memory_.reset(new std::byte[misalignment + limit]);

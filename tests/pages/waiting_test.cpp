@@ -195,8 +195,7 @@ TEST_IN_CHILD(Waiting, WithoutAFenceASleepingThreadsPagesStillGoBack) {
 }
 
 // More caches come due in each frame than housekeeping can visit.
-TEST_IN_CHILD(Waiting, BusyCachesDoNotStarveThatOfASleepingLoader) {
-  if (strata::kDebug || kSanitized) GTEST_SKIP() << "it takes millions of calls";
+void ParkALoaderAmongBusyCaches() {
   std::vector<strata::Heap> heaps(20'000);
   const auto play = [&heaps](int frames) {
     for (int frame = 0; frame != frames; ++frame, strata::EndFrame()) {
@@ -211,6 +210,11 @@ TEST_IN_CHILD(Waiting, BusyCachesDoNotStarveThatOfASleepingLoader) {
   ASSERT_NE(loaded.GetStats().committed, 0U);
   play(kFramesToCool);
   EXPECT_EQ(loaded.GetStats().committed, 0U);
+}
+
+TEST(Waiting, BusyCachesDoNotStarveThatOfASleepingLoader) {
+  if (strata::kDebug || kSanitized) GTEST_SKIP() << "it takes millions of calls";
+  EXPECT_TRUE(PassesInChild(ParkALoaderAmongBusyCaches));
 }
 
 }  // namespace

@@ -108,8 +108,6 @@ void ReportBadUse(AllocatorBase* allocator, const void* p, Site site);
 /// Prints what is known of an address that a sanitizer has just refused.
 void PrintWhatIsAt(const void* p);
 
-/// Attaches the debug variant to the library's events, as the first ledger is made.
-void StartTracking() noexcept;
 void ArmExitReport() noexcept;
 /// For the caller of `FreezeAllocators`.
 void LockAllLedgers() noexcept;
