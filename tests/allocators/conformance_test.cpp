@@ -200,6 +200,7 @@ TEST_P(OnPages, TheBudgetCapsTheReserveAndCountsWholePages) {
   EXPECT_GT(Fill(200), 0U);
   EXPECT_EQ(subject_->ref.GetStats().peak, 4 * kPage);
   EXPECT_EQ(subject_->ref.GetStats().budget, 4 * kPage + 100);
+  if (TheKind().fixed_range) return;  // Such a budget is an error.
   Make(kPage - 1);
   EXPECT_EQ(Fill(1), 0U);
 }
