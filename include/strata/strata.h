@@ -130,6 +130,7 @@ strata_allocator* strata_double_frame(void);
 void strata_end_frame(void);
 /** Returns every idle page to the OS. Any thread. */
 void strata_trim(void);
+void strata_prefault(size_t bytes);
 
 /* Snapshots and rollback */
 

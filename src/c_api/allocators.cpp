@@ -163,6 +163,8 @@ void strata_end_frame() { EndFrame(); }
 
 void strata_trim() { Trim(); }
 
+void strata_prefault(size_t bytes) { Prefault(bytes); }
+
 strata_stats strata_get_stats(strata_allocator* allocator) {
   const Stats s = allocator != nullptr ? RefOf(allocator).GetStats() : TotalStats();
   return {s.budget, s.committed, s.peak, s.used, s.blocks, s.peak_used, s.peak_blocks};

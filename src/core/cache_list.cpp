@@ -120,6 +120,11 @@ void CacheList::MakeOrphan(ThreadCache& cache) noexcept {
   cache.thread.Set(nullptr);
 }
 
+void CacheList::RemoveOrphan(ThreadCache& cache) noexcept {
+  List<ThreadCache> nowhere;
+  Move(cache, nowhere);
+}
+
 void CacheList::Pause() noexcept {
   STRATA_DETAIL_ASSERT(lock.IsHeld());
   const ThreadState* self = ThisThread();

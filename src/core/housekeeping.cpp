@@ -13,7 +13,7 @@ void KeepHouse() noexcept {
   Allowance for_caches(kHalf);
   Announce(&Listener::keep_house, for_caches);
   Allowance for_pages(kHalf + for_caches.Left());
-  ReturnSomeIdlePages(Idle::kSurplusAndCold, for_pages);
+  ReturnSomeIdlePages(for_pages);
 }
 
 }  // namespace
@@ -24,14 +24,18 @@ void KeepHouseAfterFrame() noexcept {
 }
 
 void KeepHouseAfterMisses() noexcept {
-  ThisThread()->misses.Set(0);
-  static_cast<void>(StartThread());  // So that it stops sharing its count.
+  ThreadState* thread = ThisThread();
+  thread->misses.Set(0);
+  const std::size_t owed = thread->owed.Get();
+  thread->owed.Set(0);
+  if (owed != 0) ReturnSurplus(owed);
   clock::Advance();
-  if (clock::FramesAreRunning()) {
-    Allowance allowance;
-    ReturnSomeIdlePages(Idle::kSurplus, allowance);
-  } else {
-    KeepHouse();
+  const bool without_frames = !clock::FramesAreRunning();
+  if (without_frames) KeepHouse();
+  // With a state of its own, the thread stops sharing its counts.
+  if ((thread = StartThread()) != nullptr) {
+    thread->inline_allocs_left = without_frames && HasPagesToReturn() ? tune::kInlineAllocsPerReturn
+                                                                      : tune::kInlineAllocsPerHousekeeping;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "../base/wording.hpp"
 #include "../pages/page_source.hpp"
+#include "../pages/sparse.hpp"
 #include "../platform/os.hpp"
 #include "../platform/sanitizers.hpp"
 #include "events.hpp"
@@ -101,6 +102,11 @@ Result<void> AllocatorBase::Place(std::size_t size, std::size_t align, const Ori
 STRATA_DETAIL_NOINLINE Result<void> AllocatorBase::AllocAfterMakingRoom(Refusal refusal, std::size_t size,
                                                                         std::size_t align,
                                                                         const Origin& origin) {
+  if constexpr (kDebug) {
+    // A trim would cut pages out of the holes that the quarantine leaves.
+    Drain(engine->AllowsTrim(Tidy::kRoom));
+    if (const Result<void> block = Place(size, align, origin)) return block;
+  }
   for (unsigned round = 0; round != tune::kMostRetries; ++round) {
     const RoomWatch watch(account);
     if (level != nullptr) level->TrimAlone(Tidy::kIdle);
@@ -135,7 +141,7 @@ Result<void> AllocatorBase::AllocOrRefuse(std::size_t size, std::size_t align, O
 Result<void> AllocatorBase::AllocZeroedOrRefuse(std::size_t size, std::size_t align, Origin origin) {
   const bool comes_zeroed = engine->ComesZeroed(size);
   void* zeroed = nullptr;
-  if (size >= tune::kLeastZeroedByPages && !comes_zeroed && !HasBuffer() && IsPowerOfTwo(align) &&
+  if (size >= tune::kLeastSparse && !comes_zeroed && !HasBuffer() && IsPowerOfTwo(align) &&
       Accepts(size, align)) {
     const FreshPageWatch watch(StartThread());
     if ((zeroed = Place(size, align, origin).value) != nullptr) {
@@ -147,7 +153,7 @@ Result<void> AllocatorBase::AllocZeroedOrRefuse(std::size_t size, std::size_t al
   const Result<void> block = AllocOrRefuse(size, align, origin);
   if (!block) return block;
   // The debug variant has filled the start even of a block that came zeroed.
-  std::memset(block.value, 0, !comes_zeroed ? size : kDebug ? tune::kLeastZeroedByPages : 0);
+  ZeroSparsely(Address(block.value), !comes_zeroed ? size : kDebug ? tune::kLeastSparse : 0);
   OpenMemory(Address(block.value), size);
   return block;
 }
@@ -268,7 +274,7 @@ Result<void> AllocatorBase::MoveUnwatched(void* p, std::size_t old_size, std::si
     if (aligned && (Resize(p, size, origin) || size <= old_size)) return p;
     return {may_relocate ? Relocate(p, size, origin) : nullptr, moved.refusal};
   }
-  std::memcpy(moved.value, p, Min(old_size, size));
+  CopySparsely(Address(moved.value), Address(p), Min(old_size, size));
   Inherit(p, moved.value);
   Undo free_new(
       [&] { Free(moved.value, origin.site); });  // If the handler throws at damage to the old block.

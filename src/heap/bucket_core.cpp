@@ -56,6 +56,7 @@ void BucketCore::Restart() noexcept {
     roomy_[size_class] = tight_[size_class] = {};
   for (std::uint32_t& count : tight_count_) count = 0;
   recent_.Flush([](Block* /*block*/) {});
+  buckets_ = 0;
   bucket_blocks_bytes_.Set(0);
   OpenMemory(Address(table_), table_size_ * sizeof(Page));
   for (std::size_t i = 0; i != table_size_; ++i) ResetDescriptor(table_[i], PageKind::kChunk);
@@ -70,7 +71,11 @@ std::uintptr_t BucketCore::BucketMemory(const Page* page) const noexcept {
 }
 
 Result<Page> BucketCore::TakeBucket() noexcept {
-  if (table_ == nullptr) return TakeRun(owner_.account, 1, PageKind::kBucket, cache_);
+  if (table_ == nullptr) {
+    const Result<Page> page = TakeRun(owner_.account, 1, PageKind::kBucket, cache_);
+    if (page) ++buckets_;
+    return page;
+  }
   const Block* block = variable_.Blocks().Alloc(bucket_bytes_, bucket_bytes_ + Block::kHeader);
   if (block == nullptr) return Refusal::kFull;
   bucket_blocks_bytes_.Add(block->Size());
@@ -80,6 +85,7 @@ Result<Page> BucketCore::TakeBucket() noexcept {
 
 void BucketCore::ReleaseBucket(Page* page) noexcept {
   if (table_ == nullptr) {
+    --buckets_;
     ReleaseRun(owner_.account, page);
   } else {
     ResetDescriptor(*page, PageKind::kChunk);
@@ -258,6 +264,7 @@ void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t ali
   Page* page = other.roomy_[ClassOf(small)].PopFront();
   if (page == nullptr) page = other.PopTight(ClassOf(small));
   if (page == nullptr) return nullptr;
+  ++buckets_;
   page->cache.Set(cache_);
   return Activate(page, ClassOf(small));
 }

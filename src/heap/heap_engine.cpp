@@ -191,6 +191,14 @@ void HeapEngine::Trim(Tidy /*tidy*/) noexcept {
     });
   }
   caches_.Resume();
+  caches_.Visit([this](ThreadCache& each) {
+    HeapCache& cache = AsHeapCache(each);
+    if (cache.thread.Get() != nullptr) return;
+    if (const Hold hold_cache(cache.lock); !cache.IsUnreachable()) return;
+    StopWatching(cache);
+    caches_.RemoveOrphan(cache);
+    DeleteBookkeeping(&cache);
+  });
 }
 
 void HeapEngine::Destroy() noexcept {

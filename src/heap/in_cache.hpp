@@ -17,8 +17,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
     if (!busy.MayUse(cache)) return nullptr;
     auto* mine = static_cast<HeapCache*>(cache);
     p = mine->core.AllocAtHand(size, align);
-    if (p != nullptr) return p;
-    p = mine->AllocLocked(size, align).value;
+    if (p != nullptr && !ThisThread()->CountInlineAlloc()) return p;
+    if (p == nullptr) p = mine->AllocLocked(size, align).value;
   }
   CountMiss();
   return p;

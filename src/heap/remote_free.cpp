@@ -58,6 +58,7 @@ bool HeapCache::FreeRemotelySlowly(Page* page, void* p) noexcept {
     if (ThreadCache* own = list->Cached(ThisThread())) ++static_cast<HeapCache*>(own)->borrowed;
   }
 
+  const Visit visit(*this);
   const bool shared = TryToShare();
   bool locked = shared && lock.TryLockSoon();
   if (locked) {
@@ -79,6 +80,7 @@ bool HeapCache::FreeRemotelySlowly(Page* page, void* p) noexcept {
 void HeapCache::FreeLocked(Page* page, void* p) noexcept {
   // A bucket may have passed to another cache since the sender looked.
   if (ThreadCache* owner = page->cache.Get(); owner != this) {
+    const Visit visit(*static_cast<HeapCache*>(owner));
     static_cast<HeapCache*>(owner)->Post(page, p);
     WatchCache(*static_cast<HeapCache*>(owner));
   } else if (page->kind.Get() == PageKind::kBucket) {

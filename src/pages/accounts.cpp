@@ -210,7 +210,7 @@ std::optional<Refusal> SetReserve(Account& account, std::size_t bytes) noexcept 
   }
   DeleteBookkeeping(old);
   if (bytes == 0) return std::nullopt;
-  auto* pool = NewBookkeeping<RunPool>(account.owner);
+  auto* pool = NewBookkeeping<RunPool>();
   if (pool == nullptr) return Refusal::kSystem;
   const std::optional<Refusal> refusal = accounts::StartReserve(account, *pool, bytes);
   if (refusal.has_value()) DeleteBookkeeping(pool);

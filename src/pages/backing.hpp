@@ -1,9 +1,15 @@
-// Which of a region's pages have physical memory behind them, and since when they have been idle. This only
-// keeps the books, under the page lock; its callers make the system calls.
+// Which of a region's pages have physical memory behind them. This only keeps the books, under the page lock;
+// its callers make the system calls. A free page is unbacked or idle, and idle pages go back by two rules:
+//
+//   Cold pages have been idle for some seconds. Housekeeping returns them, longest idle first.
+//   Surplus pages lift resident memory above its ceiling, which is the most that the program has needed. A
+//   request that takes fresh pages returns as many of them. If the program soon needs those again, the
+//   ceiling was too low and rises, so a program that repeats itself pays only once.
+//
+// `huge_groups.hpp` says which pages are huge, and `zeroing.cpp` uses what is known to be zero.
 #pragma once
 
 #include "region.hpp"
-#include "strata/pages/huge_pages.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
@@ -12,6 +18,7 @@ enum class PageState {
   kUsed,
   kUntouched,  ///< As they were when they were taken.
   kUnbacked,   ///< Discarded, or never committed.
+  kRefused,    ///< The OS would not discard them.
 };
 
 /// Calls `visit(group, set, count)` for each group that the pages from `from` to `to` lie in.
@@ -27,31 +34,19 @@ void ForEachGroup(const Region& region, std::size_t from, std::size_t to, F visi
 
 namespace backing {
 
-/// What the OS must hear before pages that were just taken are used.
-struct Needs {
-  std::size_t fresh = 0;  ///< How many had no memory behind them.
-  /// The groups whose huge-page setting must become `huge`.
-  std::size_t first_group = 0;
-  std::size_t end_group = 0;
-  bool huge = false;
-};
-
-enum class Advice {
-  kByPolicy,
-  kLoading,     ///< For a level, whose growth is a load sooner.
-  kSmallPages,  ///< The pages may stay mostly untouched.
-  kNone,        ///< The caller makes no system call.
-};
-
-[[nodiscard]] Needs Take(Region& region, std::size_t from, std::size_t to, Advice advice) noexcept;
-void Give(Region& region, std::size_t from, std::size_t to, PageState state) noexcept;
-/// For pages that were used and pass to a reserve, not to the store.
-void MarkDirty(Region& region, std::size_t from, std::size_t to) noexcept;
-[[nodiscard]] bool IsBacked(const Region& region, std::size_t from, std::size_t to) noexcept;
-/// Takes idle pages of one group in order to discard them. They come back by `Give`.
+/// Returns how many of the pages are fresh, which is to say that they were unbacked.
+[[nodiscard]] std::size_t Take(Region& region, std::size_t from, std::size_t to) noexcept;
+/// Takes free pages for the store's own work with the OS. They come back by `Give`.
 void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept;
+void Give(Region& region, std::size_t from, std::size_t to, PageState state) noexcept;
 /// Before a region without runs is removed.
 void Forget(Region& region) noexcept;
+
+/// For taken pages: they were used and pass to a reserve, or have just been discarded.
+void MarkDirty(Region& region, std::size_t from, std::size_t to, bool dirty = true) noexcept;
+[[nodiscard]] std::size_t CountDirty(const Region& region, std::size_t from, std::size_t to) noexcept;
+[[nodiscard]] bool IsBacked(const Region& region, std::size_t from, std::size_t to) noexcept;
+[[nodiscard]] std::size_t IdlePages() noexcept;
 
 /// The group that has waited longest with idle pages, or null.
 [[nodiscard]] Group* Oldest() noexcept;
@@ -60,17 +55,14 @@ void RequeueOldest() noexcept;
 /// Without the lock: whether the oldest group has waited so long that its aged pages are cold.
 [[nodiscard]] bool HasColdPages() noexcept;
 
-/// Without the lock: how many idle pages should go back whatever their age. They were of no use to the
-/// requests that took the program to a new peak, so they would only add to it.
+/// Without the lock: how many idle pages lie above the ceiling.
 [[nodiscard]] std::size_t Surplus() noexcept;
-void ReduceSurplus(std::size_t pages) noexcept;
-[[nodiscard]] std::size_t IdlePages() noexcept;
-
-void SetHugePages(HugePages policy) noexcept;
-/// Stops asking, until the policy is set again.
-void NoteHugePagesRefused() noexcept;
-/// What comes next is no part of the growth so far.
-void EndGrowth() noexcept;
+/// For pages of `group` that are going back as surplus.
+void NoteShed(Group& group, std::size_t pages) noexcept;
+/// When no idle page can go back.
+void ForgetSurplus() noexcept;
+/// Brings the ceiling down to `lag` pages above what is resident now.
+void LowerCeiling(std::size_t lag) noexcept;
 
 }  // namespace backing
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -14,9 +14,9 @@ constinit Relaxed<Time> g_last_frame{0 - tune::kColdAfter};
 constinit Relaxed<Time> g_returned_at;  // By the real clock; 0 if it has been accounted for.
 constinit Relaxed<unsigned> g_halvings;
 
-Time Real() noexcept { return static_cast<Time>(platform::Milliseconds()) | 1U; }
-
 }  // namespace
+
+Time Real() noexcept { return static_cast<Time>(platform::Milliseconds()) | 1U; }
 
 Time Advance() noexcept {
   Time last = g_real.load(std::memory_order_relaxed);

@@ -9,7 +9,9 @@ namespace STRATA_DETAIL_NAMESPACE::detail::clock {
 /// so that a simulation that runs faster than real time gives memory back as the game would. Any thread.
 using Time = std::uint32_t;
 
-/// Reads the real clock, which needs no system call.
+/// The real clock, which needs no system call. Never 0.
+[[nodiscard]] Time Real() noexcept;
+/// Catches up with the real clock.
 Time Advance() noexcept;
 void CountFrame() noexcept;
 /// As of the last of those two.

@@ -19,6 +19,9 @@ struct PageSet {
   [[nodiscard]] friend constexpr PageSet operator|(PageSet a, PageSet b) noexcept {
     return {a.low | b.low, a.high | b.high};
   }
+  [[nodiscard]] friend constexpr PageSet operator&(PageSet a, PageSet b) noexcept {
+    return {a.low & b.low, a.high & b.high};
+  }
   [[nodiscard]] friend constexpr PageSet operator-(PageSet a, PageSet b) noexcept {
     return {a.low & ~b.low, a.high & ~b.high};
   }
@@ -48,19 +51,36 @@ struct PageSet {
 };
 
 /// All zero is a group that has never been used. Under the page lock. The caller's block has none.
-struct alignas(64) Group {
+struct Group {
+  /// The size of its OS pages.
+  enum class Size : std::uint8_t {
+    kSmall,  ///< Huge pages are forbidden, as in every group that is unbacked.
+    kAsked,  ///< The next write to it may fault a huge page in.
+    kHuge,   ///< That fault has been taken.
+  };
+
   [[nodiscard]] bool IsUnbacked() const noexcept { return taken == 0 && idle.Empty(); }
 
-  PageSet idle;   ///< Free, but backed by physical memory.
-  PageSet aged;   ///< Of those, the ones that have been idle since about `since`.
-  PageSet dirty;  ///< May hold old bytes. For a taken page, as of the moment when it was taken.
-  Group* next;    ///< In the queue of groups with idle pages.
+  // `backing.cpp` keeps these.
+  PageSet idle;        ///< Free, but backed by physical memory.
+  PageSet aged;        ///< Of those, the ones that have been idle since about `since`.
+  PageSet refused;     ///< Of those, the ones that the OS would not take back.
+  PageSet dirty;       ///< May hold old bytes. For a taken page, as of the moment when it was taken.
+  Links<Group> links;  ///< In the queue of groups with idle pages.
   std::uint32_t since;
-  std::uint8_t region;  ///< While it is queued.
+  std::uint32_t shed_at;
+  std::uint8_t shed;    ///< Pages that went back as surplus at about `shed_at`.
+  std::uint8_t waits;   ///< Since the last refusal.
+  std::uint8_t region;  ///< Its number, from the group's first use on.
   std::uint8_t taken;   ///< Pages that are out of the store.
   bool queued;
-  bool huge;  ///< The OS may have been asked to back it by a huge page.
+
+  // `huge_groups.cpp` keeps these.
+  Size size;
+  std::uint8_t written;    ///< Pages of a huge page that the program is known to have written.
+  std::uint8_t unwritten;  ///< The others, as far as they are or may become resident.
+  bool in_doubt;           ///< It waits to be examined.
+  Links<Group> doubt_links;
 };
-static_assert(sizeof(Group) == 64);
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,9 +1,11 @@
 #include "page_return.hpp"
 
 #include "../platform/os.hpp"
+#include "address_space.hpp"
 #include "clock.hpp"
 #include "page_lock.hpp"
 #include "page_store.hpp"
+#include "prefault.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -12,18 +14,15 @@ struct Discard {
   Region* region = nullptr;
   std::size_t from = 0;
   std::size_t to = 0;
-  bool splits_huge_page = false;
+  bool was_huge = false;
   bool done = false;
 };
 
 constexpr std::size_t kBatch = tune::kAllowance / tune::kCostOfSystemCall;
 
-// Under `g_system_lock`; the atomics are also read without it.
+// Under `g_system_lock`; the count is also read without it.
 constinit Discard g_batch[kBatch];
 constinit Relaxed<std::size_t> g_batched;
-// An OS that refuses, as under mlockall, is asked again after twice as long each time.
-constinit Relaxed<unsigned> g_refusals;
-constinit Relaxed<clock::Time> g_refused_at;
 
 struct Range {
   [[nodiscard]] bool Empty() const noexcept { return from >= to; }
@@ -44,28 +43,33 @@ Range NextRange(const Region& region, PageSet pages, std::size_t start) noexcept
 
 void AddToBatch(Region& region, Group& group, Range range, Allowance& allowance) noexcept {
   const auto [from, to] = range;
-  // While the rest of the group is in use, the kernel would in time fill the gap to make a huge page again.
-  const bool splits = group.huge && to - from != kGroupPages;
-  if (splits) group.huge = false;
-  const std::size_t base = static_cast<std::size_t>(&group - region.groups) * kGroupPages;
+  // The kernel would fill the gap to make a huge page again, in time or at the next write.
+  const bool was_huge = std::exchange(group.size, Group::Size::kSmall) != Group::Size::kSmall;
+  const std::size_t base = region.FirstPageOf(group);
   store::Withdraw(region, base + from, base + to);
-  g_batch[g_batched.Get()] = {&region, base + from, base + to, splits};
+  g_batch[g_batched.Get()] = {&region, base + from, base + to, was_huge};
   g_batched.Add(1);
-  allowance.Spend((splits ? 2 : 1) * tune::kCostOfSystemCall + to - from);
+  allowance.Spend((was_huge ? 2 : 1) * tune::kCostOfSystemCall + to - from);
 }
 
 void RunBatch() noexcept {
-  bool any = false;
   for (Discard& each : std::span(g_batch, g_batched.Get())) {
-    if (each.splits_huge_page)
+    if (each.was_huge)
       os::AdviseHugePages(each.region->AddressOf(AlignDown(each.from, kGroupPages)), kGroupBytes, false);
     STRATA_DETAIL_ASSERT(MayCallSystem());
     each.done =
         platform::Discard(Pointer(each.region->AddressOf(each.from)), (each.to - each.from) << kPageShift);
-    any = any || each.done;
   }
-  g_refusals.Set(any ? 0 : g_refusals.Get() + (g_refusals.Get() != tune::kMostRefusals ? 1 : 0));
-  g_refused_at.Set(clock::Now());
+}
+
+// For the holder of both locks.
+void RunAndFinishBatch() noexcept {
+  if (g_batched.Get() == 0) return;
+  {
+    const PagesUnlocked unlocked;
+    RunBatch();
+  }
+  FinishDiscards();
 }
 
 bool BatchHasRoom(const Allowance& allowance) noexcept { return allowance && g_batched.Get() != kBatch; }
@@ -75,9 +79,10 @@ void AddCold(Allowance& allowance) noexcept {
     CountStep();
     Group& group = *backing::Oldest();
     Region& region = *Regions()[group.region].load();
-    if (const Range range = NextRange(region, group.aged, 0); !range.Empty()) {
+    if (const Range range = NextRange(region, group.aged - group.refused, 0); !range.Empty()) {
       AddToBatch(region, group, range, allowance);
       clock::NoteColdPagesReturned();
+      backing::LowerCeiling(PagesFor(tune::kCeilingLag));
     } else {
       backing::RequeueOldest();
       allowance.Spend(1);
@@ -85,59 +90,52 @@ void AddCold(Allowance& allowance) noexcept {
   }
 }
 
-// The highest pages, since runs are used from their low end and the top last. False if the region has no
-// more.
-bool AddSurplusOf(Region& region, Allowance& allowance) noexcept {
-  while (BatchHasRoom(allowance) && backing::Surplus() != 0) {
+// The highest pages, since runs are used from their low end and the top last. It takes them off `most`.
+void AddSurplusOf(Region& region, std::size_t& most, Allowance& allowance) noexcept {
+  while (BatchHasRoom(allowance) && (most = Min(most, backing::Surplus())) != 0) {
     CountStep();
-    const std::size_t index = region.with_idle.FindLast(region.capacity / kGroupPages - 1);
-    if (index == Bitmap::kNone) return false;
+    const std::size_t index = region.with_idle.FindLast(region.table_size / kGroupPages - 1);
+    if (index == Bitmap::kNone) return;
     Group& group = region.groups[index];
+    // The part of a huge page that has never been used is about to be.
+    const PageSet pages =
+        (group.size == Group::Size::kHuge ? group.idle & group.dirty : group.idle) - group.refused;
     Range last;
-    // The rest of the huge page at the top is about to be used.
-    if (!group.huge || index != region.top / kGroupPages) {
-      for (Range next; !(next = NextRange(region, group.idle, last.to)).Empty();) last = next;
-    }
+    for (Range next; !(next = NextRange(region, pages, last.to)).Empty();) last = next;
     if (last.Empty()) {
       region.with_idle.Clear(index);
       allowance.Spend(1);
       continue;
     }
-    last.from = Max(last.from, AlignDown(Excess(last.to, backing::Surplus()), region.granule));
+    last.from = Max(last.from, AlignDown(Excess(last.to, most), region.granule));
+    most = Excess(most, last.to - last.from);
+    backing::NoteShed(group, last.to - last.from);
     AddToBatch(region, group, last, allowance);
   }
-  return true;
 }
 
-void AddSurplus(Allowance& allowance) noexcept {
+// Returns what is left of `most`.
+std::size_t AddSurplus(std::size_t most, Allowance& allowance) noexcept {
   for (std::size_t number = Regions().size(); number-- != 0;) {
-    if (Region* region = Regions()[number].load(); region != nullptr && AddSurplusOf(*region, allowance))
-      return;
+    if (Region* region = Regions()[number].load()) AddSurplusOf(*region, most, allowance);
   }
-  backing::ReduceSurplus(SIZE_MAX);
+  if (most == 0 || !BatchHasRoom(allowance)) return most;
+  backing::ForgetSurplus();
+  return 0;
 }
 
 // The caller holds the system lock, so the region stays.
 void ReturnAllOf(Region& region) noexcept {
-  const std::size_t groups = region.usable.load() / kGroupPages;
-  {
-    const PagesUnlocked unlocked;
-    os::AdviseHugePages(region.AddressOf(0), groups * kGroupBytes, false);
-  }
+  const std::size_t groups = AlignUp(region.usable.load(), kGroupPages) / kGroupPages;
   for (std::size_t index = 0, start = 0; index != groups;) {
     for (Allowance allowance(8 * tune::kAllowance); BatchHasRoom(allowance) && index != groups;
          allowance.Spend(1)) {
       Group& group = region.groups[index];
-      group.huge = false;
       const Range range = NextRange(region, group.idle, start);
       start = range.to;
       range.Empty() ? static_cast<void>(++index) : AddToBatch(region, group, range, allowance);
     }
-    if (g_batched.Get() != 0) {
-      const PagesUnlocked unlocked;
-      RunBatch();
-    }
-    FinishDiscards();
+    RunAndFinishBatch();
     YieldPageLock();
   }
 }
@@ -148,28 +146,48 @@ void FinishDiscards() noexcept {
   STRATA_DETAIL_ASSERT(g_system_lock.IsHeld() && HoldsPageLock());
   for (const Discard& each : std::span(g_batch, g_batched.Get())) {
     store::Give(each.region->table + each.from, each.to - each.from,
-                each.done ? PageState::kUnbacked : PageState::kUntouched);
+                each.done ? PageState::kUnbacked : PageState::kRefused);
   }
   g_batched.Set(0);
 }
 
-void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept {
-  const unsigned refusals = g_refusals.Get();
-  const bool due = (backing::Surplus() != 0 || (which == Idle::kSurplusAndCold && backing::HasColdPages())) &&
-                   (refusals == 0 || clock::HasPassed(g_refused_at.Get(), tune::kColdAfter << refusals));
-  if (!due && g_batched.Get() == 0) return;
+bool HasPagesToReturn() noexcept {
+  return backing::Surplus() != 0 || backing::HasColdPages() || g_batched.Get() != 0 || PrefaultHasExpired();
+}
+
+void ReturnSomeIdlePages(Allowance& allowance) noexcept {
+  if (!HasPagesToReturn()) return;
   const TryHold system(g_system_lock);
   if (!system) return;
   if (const TryPageLock lock; lock) {
     FinishDiscards();
-    if (due && which == Idle::kSurplusAndCold) AddCold(allowance);
-    if (due) AddSurplus(allowance);
+    if (PrefaultHasExpired()) store::ReleasePrefaulted(allowance);
+    AddCold(allowance);
+    if (backing::Surplus() != 0) AddSurplus(SIZE_MAX, allowance);
   } else {
     return;
   }
   if (g_batched.Get() == 0) return;
   RunBatch();
   if (const TryPageLock lock; lock) FinishDiscards();
+}
+
+void ReturnSurplus(std::size_t pages) noexcept {
+  while (pages != 0 && backing::Surplus() != 0) {
+    if (pages >= kGroupPages) {
+      g_system_lock.Lock();
+    } else if (!g_system_lock.TryLock()) {
+      return;
+    }
+    {
+      const PageLock lock;
+      FinishDiscards();
+      Allowance allowance(8 * tune::kAllowance);
+      pages = AddSurplus(pages, allowance);
+      RunAndFinishBatch();
+    }
+    g_system_lock.Unlock();
+  }
 }
 
 void ReturnAllIdlePagesLocked() noexcept {
@@ -182,8 +200,13 @@ void ReturnAllIdlePagesLocked() noexcept {
 void ReturnAllIdlePages() noexcept {
   const Hold system(g_system_lock);
   const PageLock lock;
+  Allowance all = Allowance::Unlimited();
+  store::ReleasePrefaulted(all);
+  FinishDiscards();
+  store::ReleaseAddressSpace();
   ReturnAllIdlePagesLocked();
-  backing::EndGrowth();
+  backing::LowerCeiling(0);
+  huge::NoteRelease(SIZE_MAX);
   clock::Forget();
 }
 
@@ -194,7 +217,7 @@ std::size_t IdleBytes() noexcept {
 
 void SetHugePages(HugePages policy) noexcept {
   const PageLock lock;
-  backing::SetHugePages(policy);
+  huge::SetPolicy(policy);
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,4 +1,5 @@
-// Giving idle pages back to the OS. They leave the store first, so the system calls need no page lock.
+// Giving idle pages back to the OS, by the rules in `backing.hpp`. They leave the store first, so the system
+// calls need no page lock.
 #pragma once
 
 #include "strata/base/allowance.hpp"
@@ -6,14 +7,14 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
-enum class Idle {
-  kSurplus,  ///< See `backing::Surplus`.
-  kSurplusAndCold,
-};
-
-/// One small batch. Cold pages go first, longest idle first. It waits for nothing.
-void ReturnSomeIdlePages(Idle which, Allowance& allowance) noexcept;
-/// Returns every idle page, and keeps the OS from backing them again unasked.
+/// Whether `ReturnSomeIdlePages` has work. It takes no lock.
+[[nodiscard]] bool HasPagesToReturn() noexcept;
+/// One small batch of cold and surplus pages. It waits for nothing.
+void ReturnSomeIdlePages(Allowance& allowance) noexcept;
+/// Up to `pages` of the surplus, for a thread that has taken as many fresh ones. Only one that owes a whole
+/// group or more waits for another thread's batch.
+void ReturnSurplus(std::size_t pages) noexcept;
+/// Returns every idle page and what can go of the address space.
 void ReturnAllIdlePages() noexcept;
 /// Bytes that no allocator holds and that have not gone back to the OS.
 [[nodiscard]] std::size_t IdleBytes() noexcept;

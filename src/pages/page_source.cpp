@@ -4,6 +4,7 @@
 #include "accounts.hpp"
 #include "bookkeeping.hpp"
 #include "page_lock.hpp"
+#include "prefault.hpp"
 #include "run_pool.hpp"
 #include "runs.hpp"
 
@@ -15,9 +16,9 @@ namespace {
 
 constinit Account g_bookkeeping;  // In no budget.
 
-backing::Advice AdviceFor(const Account& account) noexcept {
-  if (ThisThread()->watch != nullptr) return backing::Advice::kSmallPages;
-  return account.payer->loads ? backing::Advice::kLoading : backing::Advice::kByPolicy;
+void DescribeUse(const Account& account, store::Request& request) noexcept {
+  request.use = account.payer->loads ? huge::Use::kLevel : huge::Use::kBlocks;
+  request.zeroed = ThisThread()->watch != nullptr;
 }
 
 // The last step before an engine gets pages.
@@ -28,13 +29,13 @@ void Deliver(Account& account, const Page* first, std::size_t pages) noexcept {
     watch->first = first;
     watch->pages = pages;
   }
-  // A thread that takes pages is the one to pay for giving idle ones back, and soon.
-  thread->CountMisses(backing::Surplus() != 0 ? tune::kMissesPerHousekeeping : Min(pages, 16));
+  // The request's own housekeeping pays what it owes, before the program writes the fresh pages.
+  thread->CountMisses(thread->owed.Get() != 0 ? tune::kMissesPerHousekeeping : Min(pages, 16));
   CloseMemory(MemoryOf(first), PageBytes(pages));
 }
 
 Result<Page> Take(Account& account, store::Request request, PageKind kind, ThreadCache* cache) noexcept {
-  request.advice = AdviceFor(account);
+  DescribeUse(account, request);
   const Result<Page> run = accounts::Take(account, request);
   if (!run) return run;
   OpenRun(account, run.value, request.pages, kind, cache);
@@ -43,7 +44,7 @@ Result<Page> Take(Account& account, store::Request request, PageKind kind, Threa
 }
 
 Result<Page> Extend(Account& account, Page* run, store::Request request) noexcept {
-  request.advice = AdviceFor(account);
+  DescribeUse(account, request);
   const std::size_t pages = request.pages;
   Region& region = RegionOf(run);
   const std::size_t old_pages = run->pages;
@@ -51,7 +52,9 @@ Result<Page> Extend(Account& account, Page* run, store::Request request) noexcep
   const bool at_top = region.IndexOf(after) == region.top;
   if (!at_top && after->kind.Get() != PageKind::kFree) return Refusal::kFull;
   // A chunk that always grew at the top, while shedding pages below, would crawl through fresh memory.
-  if (at_top && run->kind.Get() == PageKind::kChunk && store::HasFreeRun(pages)) return Refusal::kFull;
+  const bool chunk = run->kind.Get() == PageKind::kChunk;
+  if (chunk && at_top && store::HasFreeRun(pages)) return Refusal::kFull;
+  if (chunk && g_prefaulted.Pages() >= pages && g_free_runs.Tags(after)) return Refusal::kFull;
   RunPool* spare = account.payer->spare;
   const auto take = [&] { return store::TakeAt(region, after, request); };
   if (!at_top && spare != nullptr && spare->Tags(after) && after->pages >= pages) {
@@ -213,7 +216,11 @@ void FreezePages() noexcept {
 }
 
 void ThawPages(bool in_child) noexcept {
-  if (in_child) g_run_cursors = {};
+  if (in_child) {
+    g_run_cursors = {};
+    ForgetGrowers();
+    ForgetPrefaulters();
+  }
   ThawPageLocks(in_child);
   ThawBookkeeping();
 }

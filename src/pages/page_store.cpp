@@ -1,58 +1,88 @@
 #include "page_store.hpp"
 
 #include "../platform/os.hpp"
+#include "address_space.hpp"
 #include "page_lock.hpp"
 #include "page_return.hpp"
+#include "prefault.hpp"
 #include "run_pool.hpp"
+#include "strata/threads/thread_state.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::store {
 namespace {
 
-constinit RunPool g_free{nullptr};
-
 // Takes free pages out of their run, or from beyond the top.
 void Cut(Region& region, Page* run, std::size_t from, std::size_t to) noexcept {
   if (run != nullptr) {
-    g_free.Cut(run, from - region.IndexOf(run), to - from);
+    g_free_runs.Cut(run, from - region.IndexOf(run), to - from);
     return;
   }
   STRATA_DETAIL_ASSERT(from >= region.top && to <= region.usable.load());
   const std::size_t top = std::exchange(region.top, to);
-  if (from != top) g_free.Add(region.table + top, from - top);
+  if (from != top) g_free_runs.Add(region.table + top, from - top);
 }
 
 Taken Defer(const Request& request) noexcept { return {.refusal = {Refusal::kUnprepared, request.pages}}; }
+
+// False, with the pages back in the store, if the OS refuses.
+bool CommitTaken(Region& region, std::size_t from, std::size_t to) noexcept {
+  bool discarded = false;
+  {
+    const PagesUnlocked unlocked;
+    STRATA_DETAIL_ASSERT(MayCallSystem());
+    if (platform::Commit(Pointer(region.AddressOf(from)), PageBytes(to - from))) return true;
+    // Some of them may have been idle, and none counts as that any more.
+    discarded = platform::Discard(Pointer(region.AddressOf(from)), PageBytes(to - from));
+  }
+  Give(region.table + from, to - from, PageState::kUnbacked);
+  if (!discarded) backing::MarkDirty(region, from, to);
+  return false;
+}
+
+// Has the OS zero the whole OS pages among taken ones, if many have been used. They may need a commit then.
+bool DiscardToZero(Region& region, std::size_t from, std::size_t to) noexcept {
+  if (backing::CountDirty(region, from, to) < PagesFor(tune::kLeastDiscardedToZero)) return false;
+  huge::Forbid(region, from, to);
+  from = AlignUp(from, region.granule);
+  to = AlignDown(to, region.granule);
+  bool discarded = false;
+  {
+    const PagesUnlocked unlocked;
+    discarded = platform::Discard(Pointer(region.AddressOf(from)), PageBytes(to - from));
+  }
+  if (discarded) backing::MarkDirty(region, from, to, false);
+  return true;
+}
 
 // `run` is null beyond the top. The pages are this thread's before the OS hears of them.
 Taken Claim(Region& region, Page* run, std::size_t from, const Request& request) noexcept {
   const std::size_t to = from + request.pages;
   if (DiscardDecommits() && !request.may_call && !backing::IsBacked(region, from, to)) return Defer(request);
-  Cut(region, run, from, to);
-  const backing::Needs needs =
-      backing::Take(region, from, to, request.may_call ? request.advice : backing::Advice::kNone);
-  const bool commits = DiscardDecommits() && needs.fresh != 0;
-  if (!commits && needs.end_group == 0) return {region.table + from, needs.fresh};
+  const std::size_t limit = run != nullptr ? region.IndexOf(run) + run->pages : region.usable.load();
+  const huge::Groups candidates =
+      request.may_call ? huge::Candidates(region, from, to, limit, request.use) : huge::Groups{};
+  const std::size_t end = Max(to, candidates.end * kGroupPages);
+  Cut(region, run, from, end);
+  const std::size_t fresh = backing::Take(region, from, to);
+  if (fresh != 0) ThisThread()->owed.Add(Min(fresh, backing::Surplus()));
 
-  bool advised = true;
-  bool committed = true;
-  bool discarded = false;
-  {
-    const PagesUnlocked unlocked;
-    STRATA_DETAIL_ASSERT(MayCallSystem());
-    if (needs.end_group != 0) {
-      advised = os::AdviseHugePages(region.AddressOf(needs.first_group * kGroupPages),
-                                    (needs.end_group - needs.first_group) * kGroupBytes, needs.huge);
-    }
-    if (commits) committed = platform::Commit(Pointer(region.AddressOf(from)), request.pages << kPageShift);
-    // Some of them may have been idle, and none counts as that any more.
-    if (!committed)
-      discarded = platform::Discard(Pointer(region.AddressOf(from)), request.pages << kPageShift);
+  std::size_t growth = fresh;
+  if (!candidates.Empty()) {
+    backing::Withdraw(region, to, end);
+    huge::Grant(region, candidates, to, request.use);
+    const bool backed = region.groups[candidates.end - 1].size != Group::Size::kSmall;
+    if (end != to) Give(region.table + to, end - to, backed ? PageState::kUntouched : PageState::kUnbacked);
+    if (backed) growth += end - to;
   }
-  if (!advised) backing::NoteHugePagesRefused();
-  if (committed) return {region.table + from, needs.fresh};
-  Give(region.table + from, request.pages, PageState::kUnbacked);
-  if (!discarded) backing::MarkDirty(region, from, to);
-  return {};
+  if (growth != 0) huge::NoteGrowth(growth, region.AddressOf(to));
+  // A huge page that its first block never touched must not fall to whoever takes a part of it next.
+  for (const std::size_t edge : {from, to}) {
+    if (request.may_call && edge % kGroupPages != 0 && huge::MayFault(region, edge))
+      huge::Forbid(region, edge, edge + 1);
+  }
+  const bool discarded = request.zeroed && request.may_call && DiscardToZero(region, from, to);
+  if (DiscardDecommits() && (fresh != 0 || discarded) && !CommitTaken(region, from, to)) return {};
+  return {region.table + from, fresh};
 }
 
 Taken ClaimIn(Page* run, const Request& request) noexcept {
@@ -76,19 +106,6 @@ Region* RegionWithRoom(const Request& request, bool committed) noexcept {
   return nullptr;
 }
 
-// Address space or the commit charge may be what is short: on 32-bit, or under a limit.
-bool RemoveEmptyRegions() noexcept {
-  bool removed = false;
-  for (const auto& entry : Regions()) {
-    Region* region = entry.load();
-    if (region == nullptr || region->number == 0 || region->top != 0 || region->growers != 0) continue;
-    backing::Forget(*region);
-    RemoveRegion(*region);
-    removed = true;
-  }
-  return removed;
-}
-
 // The memory of `STRATA_STATIC_MEMORY`, or of a machine without virtual memory, becomes the one region.
 void UseFixedMemory() noexcept {
   if (!Regions().empty() || UsesBlock()) return;
@@ -108,32 +125,40 @@ bool Grow(Region& region, std::size_t pages) noexcept {
     const std::size_t first = region.Extend(pages);
     if (first == Bitmap::kNone || first == end) return first == end;
     if (const std::size_t top = std::exchange(region.top, first); top != end)
-      g_free.Add(region.table + top, end - top);
+      g_free_runs.Add(region.table + top, end - top);
     return true;
   } else {
-    return region.Grow(pages);
+    return region.Grow(huge::IsAlways() ? Min(AlignUp(pages, kGroupPages), region.capacity) : pages);
   }
 }
 
-// From a free run that is quick to find, else from the top of a region. Sets `no_room` if there is neither.
+// From prefaulted pages, a free run that is quick to find, or the top of a region. Sets `no_room` if no
+// region has any.
 Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
   for (;;) {
-    if (Page* run = g_free.Find(request.pages, request.align)) return ClaimIn(run, request);
+    if (request.use != huge::Use::kPrefault && g_prefaulted.Pages() != 0) {
+      if (Page* run = g_prefaulted.Find(request.pages, request.align))
+        return {g_prefaulted.Cut(run, PagesToAlign(run, request.align), request.pages)};
+    }
+    if (Page* run = g_free_runs.Find(request.pages, request.align)) return ClaimIn(run, request);
     UseFixedMemory();
     Region* region = RegionWithRoom(request, false);
+    const std::size_t from = region != nullptr ? AlignedTop(*region, request.align) : 0;
+    if (region != nullptr && from + request.pages <= region->usable.load())
+      return Claim(*region, nullptr, from, request);
+    if (request.may_call && MapAgain(PagesWithSlack(request.pages, request.align), region)) continue;
     no_room = region == nullptr;
     if (no_room) return {};
-    const std::size_t from = AlignedTop(*region, request.align);
-    if (from + request.pages <= region->usable.load()) return Claim(*region, nullptr, from, request);
     if (!request.may_call) return Defer(request);
-    if (!Grow(*region, from + request.pages)) return {};
+    // A region that has met another mapping is now smaller, and a later one may serve.
+    if (!Grow(*region, from + request.pages) && from + request.pages <= region->capacity) return {};
   }
 }
 
 Taken TakeThoroughly(const Request& request) noexcept {
   if (Region* region = RegionWithRoom(request, true))
     return Claim(*region, nullptr, AlignedTop(*region, request.align), request);
-  Page* run = request.thorough ? g_free.FindThoroughly(request.pages, request.align) : nullptr;
+  Page* run = request.thorough ? g_free_runs.FindThoroughly(request.pages, request.align) : nullptr;
   return run != nullptr ? ClaimIn(run, request) : Taken{};
 }
 
@@ -155,10 +180,12 @@ Taken TakeAtLast(const Request& request) noexcept {
   FinishDiscards();
   Taken taken = TakeAnywhere(request);
   if (taken.first == nullptr) {
-    // Where idle pages count against the system's limit, they make way.
+    // Address space or the commit charge may be what is short, so free pages make way.
+    Allowance all = Allowance::Unlimited();
+    const bool released = request.thorough && ReleasePrefaulted(all);
     const bool returns = DiscardDecommits() && request.thorough && backing::IdlePages() != 0;
     if (returns) ReturnAllIdlePagesLocked();
-    if (RemoveEmptyRegions() || returns) taken = TakeAnywhere(request);
+    if ((request.thorough && ReleaseAddressSpace()) || released || returns) taken = TakeAnywhere(request);
   }
   g_system_lock.Unlock();
   return taken;
@@ -176,13 +203,16 @@ Taken Take(const Request& request) noexcept {
 
 Taken TakeAt(Region& region, Page* first, const Request& request) noexcept {
   const std::size_t from = region.IndexOf(first);
+  if (from != region.top && g_prefaulted.Tags(first))
+    return first->pages >= request.pages ? Taken{g_prefaulted.Cut(first, 0, request.pages)} : Taken{};
+  if (request.may_call) MapAgainAt(region, first, request.pages);
   const std::size_t to = from + request.pages;
   if (from == region.top && to <= region.capacity && to > region.usable.load()) {
     if (!request.may_call) return Defer(request);
     if (!Grow(region, to)) return {};
   }
   if (from == region.top) return to <= region.usable.load() ? Claim(region, nullptr, from, request) : Taken{};
-  if (!g_free.Tags(first) || first->pages < request.pages) return {};
+  if (!g_free_runs.Tags(first) || first->pages < request.pages) return {};
   // `PreparePages` might commit other pages than these, so the request is refused and not deferred.
   if (DiscardDecommits() && !request.may_call && !backing::IsBacked(region, from, to)) return {};
   return Claim(region, first, from, request);
@@ -207,14 +237,21 @@ Page* TakeForBookkeeping(std::size_t pages) noexcept {
   return Take(request).first;
 }
 
-bool HasFreeRun(std::size_t pages) noexcept { return g_free.Find(pages) != nullptr; }
+bool HasFreeRun(std::size_t pages) noexcept {
+  return g_free_runs.Find(pages) != nullptr || g_prefaulted.Find(pages) != nullptr;
+}
 
 void Give(Page* first, std::size_t pages, PageState state) noexcept {
   Region& region = RegionOf(first);
   backing::Give(region, region.IndexOf(first), region.IndexOf(first) + pages, state);
-  Page* run = g_free.Add(first, pages);
+  if (state == PageState::kUsed) huge::NoteRelease(pages);
+  AddFree(region, first, pages);
+}
+
+void AddFree(Region& region, Page* first, std::size_t pages) noexcept {
+  Page* run = g_free_runs.Add(first, pages);
   if (region.IndexOf(run) + run->pages == region.top)
-    region.top = region.IndexOf(g_free.Cut(run, 0, run->pages));
+    region.top = region.IndexOf(g_free_runs.Cut(run, 0, run->pages));
 }
 
 // The page below the top is never free, so free pages that adjoin lie in one run or all beyond the top.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backing.hpp"
+#include "huge_groups.hpp"
 #include "strata/pages/refusal.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::store {
@@ -11,7 +12,8 @@ struct Request {
   std::size_t align = kPageSize;
   /// The answer to a failure is an error, so the search may take O(free runs).
   bool thorough = true;
-  backing::Advice advice = backing::Advice::kByPolicy;
+  huge::Use use = huge::Use::kBlocks;
+  bool zeroed = false;  ///< They are for a block that will be zeroed.
   /// If not, a request that needs a system call is refused as `kUnprepared`.
   bool may_call = true;
 };
@@ -37,7 +39,10 @@ struct Taken {
 /// Takes back pages with blank descriptors.
 void Give(Page* first, std::size_t pages, PageState state = PageState::kUsed) noexcept;
 
-/// Takes idle pages of one group, wherever they lie in a free run. They come back by `Give`.
+/// The same for pages that `backing` counts as unbacked already.
+void AddFree(Region& region, Page* first, std::size_t pages) noexcept;
+
+/// Takes free pages, wherever they lie in a free run. They come back by `Give`.
 void Withdraw(Region& region, std::size_t from, std::size_t to) noexcept;
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::store

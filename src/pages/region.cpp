@@ -30,7 +30,8 @@ constinit Relaxed<bool> g_discard_decommits;
 // A region's own record, its bitmaps and its groups, which stand before its table.
 constexpr std::size_t HeaderBytes(std::size_t capacity, bool with_groups) noexcept {
   return AlignUp(sizeof(Region), alignof(Page)) + 2 * Bitmap::BytesFor(capacity) +
-         (with_groups ? Bitmap::BytesFor(capacity / kGroupPages) + capacity / kGroupPages * sizeof(Group)
+         (with_groups ? Bitmap::BytesFor(capacity / kGroupPages) +
+                            AlignUp(capacity / kGroupPages * sizeof(Group), alignof(Page))
                       : 0);
 }
 
@@ -81,6 +82,65 @@ bool CommitPages(const Region& region, std::size_t from, std::size_t to) noexcep
          (DiscardDecommits() || CommitCovering(region.AddressOf(from), region.AddressOf(to)));
 }
 
+// Threads may race to map the same addresses, so that none waits for another's system call. The winner moves
+// `end`. A loser cannot tell the winner's mapping from a stranger's until the winner is back.
+os::MapResult MapUpTo(Region& region, std::uintptr_t& end, std::uintptr_t wanted) noexcept {
+  while (end < wanted) {
+    const std::uintptr_t from = end;
+    os::MapResult mapping{};
+    ++region.growers;
+    {
+      const PagesUnlocked unlocked;
+      STRATA_DETAIL_ASSERT(MayCallSystem());
+      mapping = os::MapAt(from, wanted - from);
+    }
+    --region.growers;
+    if (mapping == os::MapResult::kDone) end = wanted;
+    for (unsigned attempt = 0; end == from && region.growers != 0;) {
+      const PagesUnlocked unlocked;
+      Backoff(attempt++);
+    }
+    if (end == from) return mapping;
+  }
+  return os::MapResult::kDone;
+}
+
+// The table doubles too, so that most steps need no call for it.
+bool MapPages(Region& region, std::size_t to) noexcept {
+  const std::size_t step = Min(std::bit_floor(to * sizeof(Page)), tune::kLeastCommitStep);
+  os::MapResult mapping = MapUpTo(region, region.pages_end, region.AddressOf(to));
+  if (mapping == os::MapResult::kDone)
+    mapping =
+        MapUpTo(region, region.table_end, AlignUp(Address(region.table + to), Max(step, g_os_page.Get())));
+  if (mapping == os::MapResult::kTaken) region.capacity = region.usable.load();
+  return mapping == os::MapResult::kDone;
+}
+
+bool CommitReserved(Region& region, std::size_t from, std::size_t to) noexcept {
+  bool committed = false;
+  ++region.growers;
+  {
+    const PagesUnlocked unlocked;
+    committed = CommitPages(region, from, to);
+  }
+  --region.growers;
+  return committed;
+}
+
+// Only its header is mapped.
+Region* PlaceRegion(std::size_t capacity) noexcept {
+  const std::size_t header_bytes = HeaderBytes(capacity, true);
+  const std::size_t front = AlignUp(header_bytes + capacity * sizeof(Page), kRegionAlign);
+  const std::uintptr_t header = os::FindOpenSpace(front + PageBytes(capacity), kRegionAlign);
+  const std::size_t mapped = AlignUp(header_bytes, g_os_page.Get());
+  if (header == 0 || os::MapAt(header, mapped) != os::MapResult::kDone) return nullptr;
+  Region* region = Lay(header, header + front, capacity, true);
+  region->granule = Max(g_os_page.Get() / kPageSize, 1);
+  region->table_end = header + mapped;
+  region->pages_end = header + front;
+  return region;
+}
+
 bool Settle(Region& region, std::uintptr_t memory, std::size_t capacity, std::size_t usable) noexcept {
   region.base.Set(AlignUp(memory, kRegionAlign));
   region.capacity = capacity;
@@ -121,17 +181,19 @@ Region* TryReserve(std::size_t capacity, std::size_t usable) noexcept {
   return nullptr;
 }
 
-// Address space costs nothing until it is limited; then a region takes a modest share of it.
-Region* ReserveRegion(std::size_t least) noexcept {
+// Under a limit, a reservation takes a modest share of it, and one that blocks of this size fill.
+Region* NewRegion(std::size_t least) noexcept {
   const PagesUnlocked unlocked;
   const platform::Machine machine = platform::Describe();
   g_os_page.Set(machine.page_size);
   g_discard_decommits.Set(machine.discard_decommits);
   const std::uint64_t roomy = sizeof(void*) >= 8 ? std::uint64_t{8} << 30 : 256 * kMiB;
+  if (const auto pages = static_cast<std::size_t>(roomy >> kPageShift); least <= pages) {
+    if (Region* region = PlaceRegion(pages)) return region;
+  }
   for (auto capacity = static_cast<std::size_t>(std::min(machine.address_space / 16, roomy) >> kPageShift);;
        capacity /= 4) {
-    if (Region* region = TryReserve(Max(AlignDown(capacity, PagesFor(tune::kCommitStep)), least), least))
-      return region;
+    if (Region* region = TryReserve(Max(capacity / least, 1) * least, least)) return region;
     if (capacity <= least) return nullptr;
   }
 }
@@ -169,20 +231,21 @@ std::size_t Region::Extend(std::size_t pages) noexcept {
 
 bool Region::Grow(std::size_t pages) noexcept {
   const std::size_t from = usable.load(std::memory_order_relaxed);
-  const std::size_t to = Min(AlignUp(pages, PagesFor(tune::kCommitStep)), capacity);
-  STRATA_DETAIL_ASSERT(reservation != 0 && from < pages && pages <= to);
-  bool committed = false;
-  ++growers;
-  {
-    const PagesUnlocked unlocked;
-    committed = CommitPages(*this, from, to);
+  STRATA_DETAIL_ASSERT(groups != nullptr && from < pages && pages <= capacity);
+  const std::size_t least_step = Max(PagesFor(tune::kLeastCommitStep), granule);
+  const std::size_t step = Max(Min(std::bit_floor(from), PagesFor(tune::kCommitStep)), least_step);
+  // Near a limit, the least step may still fit.
+  for (const std::size_t each : {step, least_step}) {
+    const std::size_t to = AlignUp(pages, each);
+    if (to > capacity || !(GrowsInPlace() ? MapPages(*this, to) : CommitReserved(*this, from, to))) continue;
+    if (to > usable.load(std::memory_order_relaxed)) {
+      usable.store(to, std::memory_order_release);
+      capacity = Max(capacity, to);
+      if (number == 0) g_page_map.size.store(to << kPageShift, std::memory_order_release);
+    }
+    return true;
   }
-  --growers;
-  if (committed && to > usable.load(std::memory_order_relaxed)) {
-    usable.store(to, std::memory_order_release);
-    if (number == 0) g_page_map.size.store(to << kPageShift, std::memory_order_release);
-  }
-  return committed;
+  return false;
 }
 
 std::span<const std::atomic<Region*>> Regions() noexcept { return {g_regions, g_region_count.load()}; }
@@ -193,7 +256,7 @@ Region* AddRegion(std::size_t pages) noexcept {
   while (number != kMaxRegions && g_regions[number].load() != nullptr) ++number;
   if (UsesBlock() || number == kMaxRegions || pages > kMaxRegionPages) return nullptr;
   Region* region =
-      os::kLinearMemory ? CoverLinearMemory() : ReserveRegion(AlignUp(pages, PagesFor(tune::kCommitStep)));
+      os::kLinearMemory ? CoverLinearMemory() : NewRegion(AlignUp(pages, PagesFor(tune::kCommitStep)));
   if (region != nullptr) Publish(*region, number);
   return region;
 }
@@ -207,6 +270,12 @@ void RemoveRegion(Region& region) noexcept {
   ShowToLeakSanitizer(false, Pointer(region.base.Get()), PageBytes(region.capacity));
   platform::Release(Pointer(region.reservation), ReservedBytes(region.capacity));
   region.next_unused = std::exchange(g_unused, &region);
+}
+
+void ForgetGrowers() noexcept {
+  for (const auto& entry : Regions()) {
+    if (Region* region = entry.load()) region->growers = 0;
+  }
 }
 
 bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept {

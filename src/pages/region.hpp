@@ -1,4 +1,5 @@
 // Regions: stretches of address space, each with a flat table of page descriptors.
+// Where the OS allows, a region reserves nothing: it starts far from other mappings, and grows in place.
 // Lookups are lock-free. Everything else runs under the page lock, which it lets go of for system calls.
 #pragma once
 
@@ -19,7 +20,13 @@ struct Region {
     return base.Get() + (index << kPageShift);
   }
 
-  /// Makes the first `pages` pages and their descriptors usable. False if the OS refuses.
+  [[nodiscard]] std::size_t FirstPageOf(const Group& group) const noexcept {
+    return static_cast<std::size_t>(&group - groups) * kGroupPages;
+  }
+  [[nodiscard]] bool GrowsInPlace() const noexcept { return pages_end != 0; }
+
+  /// Makes the first `pages` pages and their descriptors usable. False if the OS refuses. If another mapping
+  /// is in the way, `capacity` falls.
   [[nodiscard]] bool Grow(std::size_t pages) noexcept;
   /// In a linear memory, in place of `Grow`: adds the pages that are missing, or more. Returns the first of
   /// them, or `Bitmap::kNone`. Any pages between the old end and that one are malloc's.
@@ -39,18 +46,23 @@ struct Region {
   Bitmap huge;                         ///< The first pages of huge blocks.
   std::uint32_t number = 0;
   unsigned growers = 0;            ///< Threads that are in `Grow`'s system calls.
-  std::uintptr_t reservation = 0;  ///< 0 for the caller's block.
+  std::uintptr_t reservation = 0;  ///< 0 if it has none.
+  // If it grows in place, how far its table and its pages are mapped.
+  std::uintptr_t table_end = 0;
+  std::uintptr_t pages_end = 0;
 };
 
 /// Some entries may be null.
 [[nodiscard]] std::span<const std::atomic<Region*>> Regions() noexcept;
 
-/// Reserves a region whose first `pages` pages are usable. Null if the OS refuses, or the library lives in
+/// Adds a region that has room for `pages`. Null if the OS refuses, or the library lives in
 /// the caller's block. This and `RemoveRegion` also need `g_system_lock`.
 [[nodiscard]] Region* AddRegion(std::size_t pages) noexcept;
 
-/// Unmaps a region that has no runs. Never the first.
+/// Releases a reserved region that has no runs. Never the first.
 void RemoveRegion(Region& region) noexcept;
+/// In the child of a `fork`, where the other threads are gone.
+void ForgetGrowers() noexcept;
 
 /// Makes `block` the one and only region. False if there is a region already, other than this block.
 [[nodiscard]] bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept;

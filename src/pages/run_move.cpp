@@ -1,5 +1,4 @@
 // Growing a huge block by moving its pages instead of its bytes.
-#include <cstring>
 
 #include "../platform/os.hpp"
 #include "../platform/sanitizers.hpp"
@@ -7,6 +6,7 @@
 #include "page_lock.hpp"
 #include "page_source.hpp"
 #include "runs.hpp"
+#include "sparse.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -19,11 +19,11 @@ std::size_t MoveContents(std::uintptr_t from, std::uintptr_t to, std::size_t pag
   if (whole != 0 && !os::Move(from, to, whole)) {
     for (std::size_t at = 0; at != whole; at += kGroupBytes) {
       if (os::CanMove() && os::Move(from + at, to + at, kGroupBytes)) continue;
-      std::memcpy(Pointer(to + at), Pointer(from + at), kGroupBytes);
+      CopySparsely(to + at, from + at, kGroupBytes);
       unbacked = Min(unbacked, at);
     }
   }
-  std::memcpy(Pointer(to + whole), Pointer(from + whole), PageBytes(pages) - whole);
+  CopySparsely(to + whole, from + whole, PageBytes(pages) - whole);
   return unbacked >> kPageShift;
 }
 
@@ -46,12 +46,17 @@ Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
   // A reserve is paid for, and its pages are the ones to use.
   if (UsesBlock() || RegionOf(run).granule != 1 || accounts::SparePages(account) >= pages) return nullptr;
   const store::Taken target = accounts::TakeFromStore(account, pages, pages - old_pages, [pages] {
-    return store::Take({.pages = pages, .align = kGroupBytes, .thorough = false});
+    return store::Take({.pages = pages, .align = kGroupBytes, .thorough = false, .use = huge::Use::kMove});
   });
   if (target.first == nullptr) return nullptr;
   accounts::Assign(account, pages - old_pages);
   // Into warm pages it copies. Else a game that grows a buffer every frame would never stop faulting.
   const bool remap = target.fresh > pages / 2;
+  // Moved pages bring their huge-page setting along, and leave it behind too.
+  for (const Page* each : {run, target.first}) {
+    Region& region = RegionOf(each);
+    if (remap) huge::Forbid(region, region.IndexOf(each), region.IndexOf(each) + old_pages);
+  }
   std::size_t unbacked = 0;
   {
     const PagesUnlocked unlocked;
@@ -60,11 +65,7 @@ Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
     CloseMemory(MemoryOf(run), run->Bytes());
     CloseMemory(MemoryOf(target.first), PageBytes(pages));
   }
-  // The pages have brought their own huge-page setting along.
-  const Region& region = RegionOf(target.first);
-  const std::size_t index = region.IndexOf(target.first);
-  ForEachGroup(region, index, index + (remap ? old_pages : 0),
-               [](Group& group, PageSet /*pages*/, std::size_t /*count*/) { group.huge = true; });
+
   OpenRun(account, target.first, pages, PageKind::kHuge, nullptr);
   CloseRun(account, run);
   GiveMovedFrom(run, old_pages, unbacked);

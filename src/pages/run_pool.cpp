@@ -13,14 +13,16 @@ void Tag(Page* page, PageKind kind, AllocatorBase* holder, std::size_t pages) no
 
 }  // namespace
 
+constinit RunPool g_free_runs;
+
 void RunPool::Insert(Page* run, std::size_t pages) noexcept {
-  Tag(run, PageKind::kFree, holder_, pages);
-  Tag(run + pages - 1, PageKind::kFree, holder_, pages);
+  Tag(run, PageKind::kFree, Mark(), pages);
+  Tag(run + pages - 1, PageKind::kFree, Mark(), pages);
   const std::size_t bin = RunBins::Of(pages);
   runs_[bin].PushBack(run);
   occupied_.Set(bin);
   pages_ += pages;
-  if (Region& region = RegionOf(run); holder_ == nullptr) region.free.Set(region.IndexOf(run));
+  if (Region& region = RegionOf(run); this == &g_free_runs) region.free.Set(region.IndexOf(run));
 }
 
 void RunPool::Remove(Page* run) noexcept {
@@ -31,7 +33,7 @@ void RunPool::Remove(Page* run) noexcept {
   Tag(run, PageKind::kNone, nullptr, 0);
   Tag(run + pages - 1, PageKind::kNone, nullptr, 0);
   pages_ -= pages;
-  if (Region& region = RegionOf(run); holder_ == nullptr) region.free.Clear(region.IndexOf(run));
+  if (Region& region = RegionOf(run); this == &g_free_runs) region.free.Clear(region.IndexOf(run));
 }
 
 Page* RunPool::Add(Page* first, std::size_t pages) noexcept {

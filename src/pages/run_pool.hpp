@@ -20,9 +20,6 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 /// Its operations are O(1), under the page lock.
 class RunPool : Immovable {
  public:
-  /// `holder` tells this pool's runs from those of others: null for the shared pool.
-  constexpr explicit RunPool(AllocatorBase* holder) noexcept : holder_(holder) {}
-
   /// Adds pages whose descriptors are blank, and returns the free run that they have become part of.
   Page* Add(Page* first, std::size_t pages) noexcept;
   /// A run that holds `pages` at that alignment, or null. It may miss one that is only just long enough.
@@ -34,20 +31,24 @@ class RunPool : Immovable {
 
   /// Whether `page` is the first or last of one of this pool's runs.
   [[nodiscard]] bool Tags(const Page* page) const noexcept {
-    return page->kind.Get() == PageKind::kFree && page->owner.Get() == holder_;
+    return page->kind.Get() == PageKind::kFree && page->owner.Get() == Mark();
   }
   [[nodiscard]] std::size_t Pages() const noexcept { return pages_; }
 
  private:
   using RunBins = Bins<3, 25>;
 
+  /// Stands in the place of a free run's owner, and tells this pool's runs from those of others.
+  [[nodiscard]] AllocatorBase* Mark() const noexcept { return Pointer<AllocatorBase>(Address(this)); }
   void Insert(Page* run, std::size_t pages) noexcept;
   void Remove(Page* run) noexcept;
 
-  AllocatorBase* holder_;
   std::size_t pages_ = 0;
   RunBins occupied_;
   List<Page> runs_[RunBins::kCount];
 };
+
+/// The store's ordinary free runs, which `Region::free` also lists by address.
+extern RunPool g_free_runs;
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,10 +1,10 @@
 // Zeroing a new block without touching the pages that the OS has zeroed.
-#include <cstring>
 
 #include "../platform/sanitizers.hpp"
 #include "backing.hpp"
 #include "page_lock.hpp"
 #include "page_source.hpp"
+#include "sparse.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -33,7 +33,7 @@ void FreshPageWatch::Zero(void* block, std::size_t size) const noexcept {
   const std::uintptr_t end = Address(block) + size;
   std::uintptr_t done = Address(block);
   const auto fill_to = [&done](std::uintptr_t to) {
-    if (to > done) std::memset(Pointer(done), 0, to - done);
+    if (to > done) ZeroSparsely(done, to - done);
     done = Max(done, to);
   };
   if (first != nullptr && RegionOf(first).groups != nullptr) {

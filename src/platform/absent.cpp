@@ -11,6 +11,10 @@ namespace STRATA_DETAIL_NAMESPACE::detail::os {
 #if !defined(STRATA_DETAIL_HAS_PAGE_TRICKS)
 bool HasHugePages(std::size_t) noexcept { return false; }
 bool AdviseHugePages(std::uintptr_t, std::size_t, bool) noexcept { return false; }
+PageSample SamplePages(std::uintptr_t, std::size_t) noexcept { return {}; }
+std::uintptr_t FindOpenSpace(std::size_t, std::size_t) noexcept { return 0; }
+MapResult MapAt(std::uintptr_t, std::size_t) noexcept { return MapResult::kNoMemory; }
+bool Unmap(std::uintptr_t, std::size_t) noexcept { return false; }
 bool CanMove() noexcept { return false; }
 bool Move(std::uintptr_t, std::uintptr_t, std::size_t) noexcept { return false; }
 #endif

@@ -30,7 +30,7 @@ FileError SyncFile(int) noexcept { return kNoFiles; }
 FileError CloseFile(int) noexcept { return kNoFiles; }
 FileError RenameOver(const std::string&, const std::string&) { return kNoFiles; }
 void RemoveFile(const std::string&) {}
-std::FILE* CreateLog(const char*) noexcept { return errno = ENOSYS, nullptr; }
+std::FILE* OpenLog(const char*) noexcept { return errno = ENOSYS, nullptr; }
 std::size_t FolderLength(std::string_view) noexcept { return 0; }
 unsigned ProcessId() noexcept { return 0; }
 #endif

@@ -31,8 +31,8 @@ FileError CloseFile(int file) noexcept;
 [[nodiscard]] FileError RenameOver(const std::string& path, const std::string& target);
 void RemoveFile(const std::string& path);
 
-/// An empty binary file that child programs do not inherit, or null with `errno` set.
-[[nodiscard]] std::FILE* CreateLog(const char* path) noexcept;
+/// Opens a binary file to append to it, so that child programs do not inherit it, or null with `errno` set.
+[[nodiscard]] std::FILE* OpenLog(const char* path) noexcept;
 
 /// The length of the part of `path` that names its folder.
 [[nodiscard]] std::size_t FolderLength(std::string_view path) noexcept;

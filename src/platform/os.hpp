@@ -26,6 +26,23 @@ inline constexpr bool kLinearMemory = false;
 /// Asks for huge pages in a range, or forbids them whatever the system's own setting. False if refused.
 bool AdviseHugePages(std::uintptr_t address, std::size_t bytes, bool huge) noexcept;
 
+struct PageSample {
+  static constexpr std::size_t kPages = 8;  ///< OS pages in a sample.
+  std::size_t resident = 0;
+  std::size_t written = 0;  ///< Resident, and not all zeros.
+};
+/// Looks at OS pages that are spread over one huge page's length, and at the same ones each time. The range
+/// may be in use, protected or unmapped. Only for where `HasHugePages`.
+[[nodiscard]] PageSample SamplePages(std::uintptr_t address, std::size_t bytes) noexcept;
+
+/// An aligned address from which `bytes` are free and likely to stay so without a reservation, or 0. Only if
+/// there is one are the next two called.
+[[nodiscard]] std::uintptr_t FindOpenSpace(std::size_t bytes, std::size_t align) noexcept;
+enum class MapResult { kDone, kTaken, kNoMemory };
+/// Maps usable small pages at exactly that address, and never over another mapping.
+[[nodiscard]] MapResult MapAt(std::uintptr_t address, std::size_t bytes) noexcept;
+[[nodiscard]] bool Unmap(std::uintptr_t address, std::size_t bytes) noexcept;
+
 /// Whether `Move` may succeed. Makes no system call.
 [[nodiscard]] bool CanMove() noexcept;
 /// Moves the physical memory of one committed range to another, and leaves the first as if discarded. On

@@ -35,6 +35,17 @@ void ShowToLeakSanitizer([[maybe_unused]] bool shown, [[maybe_unused]] const voi
 #endif
 }
 
+bool IsUnderChecker() noexcept {
+#if defined(__ELF__)
+  if (__sanitizer_install_malloc_and_free_hooks != nullptr) return true;
+#endif
+#if defined(RUNNING_ON_VALGRIND)
+  return RUNNING_ON_VALGRIND != 0;
+#else
+  return false;
+#endif
+}
+
 #if STRATA_DETAIL_DEBUG
 constinit Relaxed<int> g_checker{-1};
 
@@ -82,13 +93,6 @@ void TellValgrind(ValgrindRequest /*request*/, std::uintptr_t /*address*/, std::
   g_checker.Set(IsUnderAsan() ? 1 : 0);
 }
 #endif
-
-bool IsUnderChecker() noexcept {
-#if defined(__ELF__)
-  if (__sanitizer_install_malloc_and_free_hooks != nullptr) return true;
-#endif
-  return g_checker.Get() > 0;
-}
 
 void ExplainSanitizerReports([[maybe_unused]] void (*explain)(const void* address)) noexcept {
 #if defined(__ELF__)

@@ -4,6 +4,7 @@
 #include "../core/housekeeping.hpp"
 #include "../pages/page_return.hpp"
 #include "../pages/page_source.hpp"
+#include "../pages/prefault.hpp"
 #include "built_in.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {
@@ -44,6 +45,8 @@ void EndFrame() {
   if (auto* compact = g_compact_arena.load()) compact();
   detail::KeepHouseAfterFrame();
 }
+
+void Prefault(std::size_t bytes) noexcept { detail::PrefaultPages(bytes); }
 
 void Trim() {
   detail::TrimShared(detail::Tidy::kIdle);

@@ -90,14 +90,14 @@ void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, S
 
 void* AllocZeroed(std::size_t size, std::size_t align, Site site) {
   const detail::Origin origin = detail::FromCaller(site);
-  if (size >= detail::tune::kLeastZeroedByPages)
+  if (size >= detail::tune::kLeastSparse)
     return detail::TargetFor(size, align).AllocZeroed(size, align, origin);
   return std::memset(detail::ImplicitSource::Take(size, align, origin), 0, size);
 }
 
 void* TryAllocZeroed(std::size_t size, std::size_t align, Site site) {
   const detail::Origin origin = detail::FromCaller(site);
-  if (size >= detail::tune::kLeastZeroedByPages)
+  if (size >= detail::tune::kLeastSparse)
     return detail::TargetFor(size, align).TryAllocZeroed(size, align, origin);
   void* p = detail::TryTake(size, align, origin);
   return p != nullptr ? std::memset(p, 0, size) : nullptr;

@@ -127,9 +127,7 @@ Usage SnapshotEngine::Count() noexcept {
 
 bool SnapshotEngine::Validate() noexcept { return state_.core.Validate(); }
 
-bool SnapshotEngine::ComesZeroed(std::size_t size) const noexcept {
-  return size >= tune::kLeastZeroedByPages;
-}
+bool SnapshotEngine::ComesZeroed(std::size_t size) const noexcept { return size >= tune::kLeastSparse; }
 
 // A replay must give the same addresses. A request that finds the heap full happens again in the replay, and
 // so does the trim that it causes. Any other trim would not.

@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "../base/quoting.hpp"
-#include "../platform/files.hpp"
+#include "../files/file.hpp"
 #include "../platform/os.hpp"
 #include "../stacks/interned.hpp"
 #include "ledger/record_table.hpp"
@@ -164,14 +164,14 @@ void IfRecording(F tell) noexcept {
 }
 
 // 0, or an `errno` value. Nothing here may allocate by `new`, which may be traced.
-int Start(const char* path) noexcept {
-  StartTracking();
+constexpr char kTraceHeading[] = "# Strata trace, version 1\n";
+
+int Start(const char* path, const char* heading) noexcept {
   const Hold hold(g_trace_lock);
   if (g_recording != nullptr) return EALREADY;
-  std::FILE* file = os::CreateLog(path);
+  std::FILE* file = os::OpenLog(path);
   if (file == nullptr) return errno;
-  const bool written =
-      std::setvbuf(file, nullptr, _IONBF, 0) == 0 && std::fputs("# Strata trace, version 1\n", file) >= 0;
+  const bool written = std::setvbuf(file, nullptr, _IONBF, 0) == 0 && std::fputs(heading, file) >= 0;
   const int error = written ? ENOMEM : errno;
   if (written) g_recording = NewBookkeeping<Recording>(file, InternText(path));
   g_tracing = g_recording != nullptr;
@@ -202,8 +202,18 @@ void FinishTraceAtExit() {
 }  // namespace detail
 
 FileResult StartTrace(std::string_view path) {
-  const int error =
-      path.find('\0') == std::string_view::npos ? detail::Start(std::string(path).c_str()) : EINVAL;
+  detail::StartTracking();
+  // An older file stays until the new one is known to work. A pipe or a device is only written to.
+  std::string target(path);
+  const bool replaces = !detail::g_tracing && detail::os::FindTarget(target) != detail::os::kNotAFile;
+  if (replaces) {
+    detail::FileWriter heading(path);
+    if (const FileResult result = (heading << detail::kTraceHeading).Commit(); !result)
+      return {"cannot start the trace: " + result.error};
+  }
+  const int error = path.find('\0') == std::string_view::npos
+                        ? detail::Start(std::string(path).c_str(), replaces ? "" : detail::kTraceHeading)
+                        : EINVAL;
   if (error == 0) return {};
   return detail::Failure("start", path,
                          error == EALREADY ? "one is running. Call StopTrace first"

@@ -131,6 +131,25 @@ TEST_F(Trace, AFailedWriteIsReportedAndTheProgramRunsOn) {
   EXPECT_EQ(Text().size(), 100U);
 }
 
+TEST_F(Trace, AnOlderTraceStaysWholeIfANewOneCannotStart) {
+  const std::string older = Record([] { Free(Alloc(4)); });
+  rlimit old{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &old), 0);
+  const rlimit none{0, old.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &none);
+  const strata::FileResult result = StartTrace(path_);
+  setrlimit(RLIMIT_FSIZE, &old);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(Says(result.error, {"cannot start the trace", "limit on a file's size"}));
+  EXPECT_EQ(Text(), older);
+}
+
+TEST_F(Trace, GoesToADeviceToo) {
+  EXPECT_TRUE(StartTrace("/dev/null"));
+  EXPECT_TRUE(StopTrace());
+}
+
 TEST_F(Trace, TheChildOfAForkWritesNothing) {
   const std::string text = Record([] {
     Free(Alloc(4));

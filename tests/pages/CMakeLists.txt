@@ -8,7 +8,8 @@ foreach(variant fast debug)
   strata_add_test(pages_os VARIANTS ${variant} LIBRARIES ${support} os_requests SOURCES os_test.cpp)
   # These count the kernel's page faults, huge pages and refusals, which QEMU does not pass on as they are.
   if(NOT CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
-    target_sources(pages_os_${variant} PRIVATE idle_test.cpp loading_test.cpp refusals_test.cpp)
+    target_sources(pages_os_${variant} PRIVATE address_space_test.cpp idle_test.cpp loading_test.cpp
+      prefault_test.cpp refusals_test.cpp resident_test.cpp)
     strata_add_test(pages_waiting VARIANTS ${variant} LIBRARIES ${support} os_requests
       SOURCES waiting_test.cpp)
   endif()

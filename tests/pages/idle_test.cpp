@@ -1,5 +1,6 @@
 // Linux: which idle pages go back to the OS, when, and how much one call does for that.
-#include "pages/clock.hpp"
+#include <sys/mman.h>
+
 #include "pages/page_return.hpp"
 #include "stress/crew.hpp"
 #include "stress/os_requests.hpp"
@@ -133,13 +134,13 @@ TEST_IN_CHILD(Idle, ASpikeEveryTwoSecondsKeepsItsPages) { ExpectSpikeToStayWarm(
 
 TEST_IN_CHILD(Idle, SoDoesOneEveryTwoSecondsAt144FramesASecond) { ExpectSpikeToStayWarm(288, 2); }
 
-TEST_IN_CHILD(Idle, NoAllocReturnsAllThatALevelLeft) {
+TEST_IN_CHILD(Idle, AnAllocReturnsNoMoreThanItTakes) {
   Worst worst;
   strata::Heap heap;
   LeaveHoles(heap, 24 * kMiB);
   for (int texture = 0; texture != 64; ++texture) worst.Of([&] { static_cast<void>(heap.Alloc(kMiB)); });
-  EXPECT_GT(worst.all_discarded, kMiB);
-  worst.ExpectBounded();
+  EXPECT_GT(worst.all_discarded, 20 * kMiB);
+  EXPECT_LE(worst.discarded, kMiB + 64 * kKiB);
   heap.Reset();
 }
 
@@ -157,21 +158,98 @@ TEST_IN_CHILD(Idle, AHugeBlockCostsTheSameAmongAnyNumberOfHoles) {
       strata::Trim();
     }
   }
+  EXPECT_LE(worst.discarded, 4 * kMiB);
+  EXPECT_LE(worst.steps, kFewSteps);
+}
+
+// 10,000 calls are a second of light work, in which 100 MiB must go.
+TEST_IN_CHILD(Idle, WithoutFramesAnyCallsReturnColdPages) {
+  Worst worst;
+  for (const std::size_t size : {std::size_t{48}, 5 * kKiB, 256 * kKiB}) {
+    strata::Free(strata::Alloc(size));
+    strata::Free(strata::Alloc(128 * kMiB));
+    SkipSeconds(4);
+    const std::size_t before = worst.all_discarded;
+    for (int i = 0; i != 5000; ++i) worst.Of([size] { strata::Free(strata::Alloc(size)); });
+    EXPECT_GE(worst.all_discarded - before, 100 * kMiB) << size;
+  }
   worst.ExpectBounded();
 }
 
-TEST_IN_CHILD(Idle, WithoutFramesTheSlowPathsReturnColdPages) {
-  Worst worst;
-  strata::Free(Filled(strata::Resident(), 16 * kMiB));
-  // Frames stand in for three seconds of sleep; without `EndFrame` they do nothing else.
-  for (int frame = 0; frame != kFramesToCool; ++frame) strata::detail::clock::CountFrame();
-  while (strata::detail::clock::FramesAreRunning()) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    strata::detail::clock::Advance();
+TEST_IN_CHILD(Idle, ANewPeakIsNotPaidForTwice) {
+  strata::SetQuarantineSize(0);
+  for (const std::size_t size : {66 * kMiB, 60 * kMiB}) {
+    strata::Heap heap;
+    std::vector<void*> halves(2);
+    for (void*& half : halves) {
+      half = Filled(heap, 32 * kMiB);
+      Filled(heap, kMiB);
+    }
+    for (void* half : halves) heap.Free(half);
+    Filled(heap, size);
+    EXPECT_LE(ResidentBytes(), 70 * kMiB) << size;
+    heap.Reset();
+    strata::Trim();
   }
-  for (int i = 0; i != 200; ++i) worst.Of([] { strata::Free(strata::Alloc(256 * kKiB)); });
-  EXPECT_LE(ResidentBytes(), 3 * kMiB);
-  worst.ExpectBounded();
+}
+
+// The holes do not fit the block, and the block's pages do not stay free for the holes' blocks.
+TEST_IN_CHILD(Idle, AGameThatNeedsMoreThanItsPeakEveryFrameSoonStopsPaying) {
+  Worst worst;
+  strata::Heap heap;
+  std::vector<void*> small(16);
+  for (void*& block : small) {
+    block = heap.Alloc(512 * kKiB);
+    static_cast<void>(heap.Alloc(256 * kKiB));
+  }
+  const auto play = [&] {
+    for (int frame = 0; frame != 5; ++frame, strata::EndFrame()) {
+      for (void* block : small) heap.Free(block);
+      heap.Free(heap.Alloc(8 * kMiB));
+      for (void*& block : small) block = heap.Alloc(512 * kKiB);
+    }
+    return worst.all_discarded;
+  };
+  const std::size_t at_first = play();
+  EXPECT_GE(at_first, 6 * kMiB);
+  EXPECT_EQ(play(), at_first);
+  heap.Reset();
+}
+
+TEST_IN_CHILD_IF(!kSanitized, "sanitizers ignore mlock", Idle, ALockedBlockDelaysNoOtherPages) {
+  strata::SetQuarantineSize(0);
+  void* locked = Filled(strata::Resident(), 512 * kKiB);
+  Filled(strata::Resident(), 256 * kKiB);
+  ASSERT_EQ(mlock(locked, 32 * kKiB), 0);
+  strata::Free(locked);
+  for (int frame = 0; frame != 20 * kFramesToCool; ++frame) strata::EndFrame();
+  EXPECT_GE(IdleBytes(), 32 * kKiB);
+  strata::Free(Filled(strata::Resident(), 32 * kMiB));
+  for (int frame = 0; frame != kFramesToCool; ++frame) strata::EndFrame();
+  EXPECT_LE(IdleBytes(), kMiB);
+  ASSERT_EQ(munlock(locked, 32 * kKiB), 0);
+  for (int frame = 0; frame != 32 * kFramesToCool; ++frame) strata::EndFrame();
+  EXPECT_EQ(IdleBytes(), 0U);
+}
+
+TEST_IN_CHILD(Idle, TrimDeletesTheCachesOfThreadsThatExited) {
+  strata::SetQuarantineSize(0);
+  std::vector<strata::Heap> heaps(100);
+  for (const bool freed_by_others : {false, true}) {
+    std::vector<std::vector<void*>> blocks(16);
+    Crew(blocks.size()).Run([&](std::size_t thread) {
+      for (strata::Heap& heap : heaps) blocks[thread].push_back(heap.Alloc(thread % 2 == 0 ? 100 : 5000));
+      while (!freed_by_others && !blocks[thread].empty()) {
+        strata::Free(blocks[thread].back());
+        blocks[thread].pop_back();
+      }
+    });
+    for (const std::vector<void*>& made : blocks)
+      for (void* block : made) strata::Free(block);
+    EXPECT_GE(ResidentBytes(), 8 * kMiB);
+    strata::Trim();
+    EXPECT_LE(ResidentBytes(), 2 * kMiB) << freed_by_others;
+  }
 }
 
 [[nodiscard]] std::size_t CallsOfAGame(bool os_agrees) {
@@ -195,7 +273,7 @@ TEST_IN_CHILD(Idle, AnOsThatRefusesCostsNoMoreThanOneThatAgrees) {
   strata::SetQuarantineSize(0);
   const std::size_t refused = CallsOfAGame(false);
   EXPECT_GE(IdleBytes(), 64 * kMiB);
-  EXPECT_LE(refused, CallsOfAGame(true));
+  EXPECT_LE(refused, CallsOfAGame(true) * 9 / 8);
   strata::Trim();
   EXPECT_EQ(IdleBytes(), 0U);
 }

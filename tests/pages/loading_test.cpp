@@ -1,6 +1,5 @@
 // Linux: huge pages, zeroed blocks, and huge blocks that grow.
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <fstream>
 #include <sstream>
@@ -53,13 +52,41 @@ TEST_IN_CHILD(Loading, HugePagesFollowThePolicyAndChangeNoFigure) {
     strata::Heap heap;
     EXPECT_EQ(MayBeHuge(Load(heap, 6 * kMiB)), policy == HugePages::kAlways && KernelHasHugePages());
     void* last = nullptr;
-    for (int texture = 0; texture != 100; ++texture) last = heap.Alloc(kMiB);
+    for (int texture = 0; texture != 50; ++texture) last = std::memset(heap.Alloc(kMiB), 1, kMiB);
     EXPECT_EQ(MayBeHuge(last), policy != HugePages::kNever && KernelHasHugePages());
     peaks.push_back(heap.GetStats().peak);
     heap.Reset();
     strata::Trim();
   }
   EXPECT_EQ(peaks, std::vector(peaks.size(), peaks[0]));
+}
+
+// The loader leaves each block for later, so nothing but Strata has touched the rest of its last huge page.
+TEST_IN_CHILD_IF(KernelHasHugePages() && !kSanitized && !strata::kDebug,
+                 "needs huge pages, and no other writes", Loading,
+                 OneThreadsLoadingCostsNoOtherAHugePageFault) {
+  AllowHugePages();
+  strata::Level level({.name = "level"});
+  Crew audio(1);
+  std::size_t huge_blocks = 0;
+  std::size_t worst = 0;
+  const auto callback = [&](std::size_t /*thread*/) {
+    const std::size_t before = MeasureProcess().resident;
+    for (int voice = 0; voice != 4; ++voice) std::memset(strata::Alloc(8 * kKiB), 1, 8 * kKiB);
+    worst = std::max(worst, strata::detail::Excess(MeasureProcess().resident, before));
+  };
+  Dice dice(1);
+  for (int step = 0; step != 100; ++step) {
+    const std::size_t size = 300 * kKiB + dice.Below(3 * kMiB);
+    void* never_written = step % 20 == 19 ? level.Alloc(5 * kMiB) : nullptr;
+    level.Free(never_written);
+    void* block = level.Alloc(size);
+    audio.Run(callback);
+    if (MayBeHuge(std::memset(block, 1, size))) ++huge_blocks;
+  }
+  EXPECT_LT(worst, kMiB);
+  EXPECT_GE(huge_blocks, 30U);
+  level.Reset();
 }
 
 TEST_IN_CHILD(Loading, TheCallersBlockNeverGetsHugePages) {
@@ -75,13 +102,11 @@ TEST_IN_CHILD(Loading, TheCallersBlockNeverGetsHugePages) {
 TEST_IN_CHILD(Loading, WhatWentBackCannotBecomeAHugePageAgain) {
   strata::SetQuarantineSize(0);
   for (const bool by_trim : {false, true}) {
-    strata::Initialize({.huge_pages = by_trim ? HugePages::kNever : HugePages::kAlways});
+    strata::Initialize({.huge_pages = HugePages::kAlways});
     strata::Heap heap;
     std::vector<void*> blocks(16);
     for (void*& block : blocks) block = heap.Alloc(512 * kKiB);
-    // As if the system's setting were `always`.
-    if (by_trim)
-      madvise(strata::detail::Pointer(Address(blocks[8]) / (2 * kMiB) * (2 * kMiB)), 2 * kMiB, MADV_HUGEPAGE);
+
     EXPECT_EQ(MayBeHuge(blocks[8]), KernelHasHugePages());
     for (std::size_t i = 1; i < blocks.size(); i += 2) heap.Free(blocks[i]);
     if (by_trim) strata::Trim();

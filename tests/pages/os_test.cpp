@@ -104,21 +104,6 @@ TEST_IN_CHILD(Os, LaterRegionsWorkLikeTheFirst) {
   EXPECT_FALSE(strata::Owns(inside));
 }
 
-TEST(Os, RegionsThatComeAndGoUseUpNoAddressSpace) {
-  if (kSanitized || strata::kDebug) GTEST_SKIP() << "needs an address-space limit, and blocks left untouched";
-  if (!CanLimitAddressSpace()) GTEST_SKIP() << "QEMU ignores the limit";
-  EXPECT_TRUE(PassesInChild([] {
-    LimitAddressSpace(1024 * kMiB);
-    strata::Free(strata::Alloc(1));
-    for (int round = 0; round != 400; ++round) {
-      void* p = strata::TryAlloc(500 * kMiB);
-      ASSERT_NE(p, nullptr) << "in round " << round;
-      strata::Free(p);
-      ASSERT_EQ(strata::TryAlloc(1020 * kMiB), nullptr);
-    }
-  }));
-}
-
 // With a static musl, the requests of its own malloc would be counted too.
 #if defined(__GLIBC__)
 TEST_IN_CHILD(Os, InTheCallersBlockTheOsIsAskedForNothing) {

@@ -49,6 +49,26 @@ TEST_IN_CHILD(Refusals, AFreedVariableBlockIsFoundBehindSmallerOnes) {
   ExpectFreedBlocksAgain(heap, 8600, 8200, 16);
 }
 
+// In the debug variant the block comes back only when the quarantine is emptied.
+TEST_IN_CHILD(Refusals, AFullAllocatorServesAFreedBlockAgain) {
+  constexpr std::size_t kSize = 20'032;
+  strata::VariableHeap variable({.budget = 4 * kMiB});
+  strata::FreeListAllocator list({.budget = 4 * kMiB});
+  strata::BucketAllocator buckets({.budget = 4 * kMiB});
+  strata::Heap heap({.budget = 4 * kMiB});
+  for (strata::AllocatorRef allocator :
+       std::initializer_list<strata::AllocatorRef>{variable, list, buckets, heap}) {
+    std::vector<void*> blocks;
+    while (void* block = allocator.TryAlloc(kSize)) blocks.push_back(block);
+    FillUp(allocator, 16);
+    for (void* block : blocks) {
+      allocator.Free(block);
+      ASSERT_NE(allocator.TryAlloc(kSize), nullptr) << allocator.Name();
+    }
+    allocator.Reset();
+  }
+}
+
 [[nodiscard]] std::size_t LargestBlock() {
   strata::Trim();
   std::size_t size = 0;

@@ -3,6 +3,7 @@
 #include "core/threads.hpp"
 #include "pages/page_lock.hpp"
 #include "pages/page_return.hpp"
+#include "pages/region.hpp"
 #include "stress/crew.hpp"
 #include "stress/os_requests.hpp"
 #include "stress/process.hpp"
@@ -16,8 +17,9 @@ void DuringEachSystemCall(const std::function<void()>& work, const std::function
   std::atomic<bool> stopped = false;
   std::atomic<bool> done = false;
   const std::thread::id self = std::this_thread::get_id();
-  WatchRequests([&](Call /*call*/, void* /*at*/, std::size_t /*bytes*/) {
-    if (std::this_thread::get_id() == self) return true;
+  WatchRequests([&](Call call, void* /*at*/, std::size_t /*bytes*/) {
+    // Huge pages are forbidden right after a mapping is made, and whoever lost the race for it waits for both.
+    if (std::this_thread::get_id() == self || call == Call::kForbidHuge) return true;
     for (stopped = true; stopped;) std::this_thread::yield();
     return true;
   });
@@ -37,8 +39,8 @@ void DuringEachSystemCall(const std::function<void()>& work, const std::function
   EXPECT_GT(stops, 0);
 }
 
-TEST_IN_CHILD(Waiting, NoLockThatOthersNeedIsHeldAcrossASystemCall) {
-  if (strata::kDebug) return;  // Its tables grow under their locks.
+TEST_IN_CHILD_IF(!strata::kDebug, "its tables grow under their locks", Waiting,
+                 NoLockThatOthersNeedIsHeldAcrossASystemCall) {
   strata::Heap heap;
   strata::FrameAllocator frame;
   heap.Free(heap.Alloc(1));
@@ -61,9 +63,32 @@ TEST_IN_CHILD(Waiting, NoLockThatOthersNeedIsHeldAcrossASystemCall) {
     static_cast<void>(heap.Alloc(kMiB));
     heap.Free(heap.Realloc(buffer, 50 * kMiB));
     strata::detail::ReturnAllIdlePages();
+    strata::Prefault(16 * kMiB);
   };
   DuringEachSystemCall(grow_and_shrink, use_everything);
   heap.Reset();
+}
+
+// Each system call of the worker's finds that the other thread has just grown the region, or mapped the same
+// gap.
+TEST_IN_CHILD_IF(!strata::kDebug, "its tables grow under their locks", Waiting,
+                 ThreadsThatRaceToMapShareOneRegion) {
+  strata::Heap heap;
+  heap.Free(heap.Alloc(1));
+  Dice dice(1);
+  std::vector<Stamped> blocks;
+  const auto grow = [&heap] {
+    for (int round = 0; round != 3; ++round) {
+      heap.Free(std::memset(heap.Alloc(9 * kMiB), 1, 9 * kMiB));
+      strata::detail::ReturnAllIdlePages();
+    }
+  };
+  DuringEachSystemCall(grow, [&] {
+    if (blocks.size() < 40) blocks.emplace_back(heap.Alloc(kMiB), kMiB, dice);
+  });
+  EXPECT_EQ(strata::detail::Regions().size(), 1U);
+  ReleaseAll(blocks);
+  ExpectEmpty(heap);
 }
 
 // Runs frames while another thread, which has used `heap`, stands still inside `hold`.
@@ -93,8 +118,8 @@ void PlayWhile(const std::function<void(strata::Heap&, const std::function<void(
   ExpectEmpty(heap);
 }
 
-TEST_IN_CHILD(Waiting, EndFrameWaitsForNoLockOfAThreadThatLostItsCore) {
-  if (strata::kDebug) return;  // It retires a frame's pages, to catch late uses.
+TEST_IN_CHILD_IF(!strata::kDebug, "it retires a frame's pages", Waiting,
+                 EndFrameWaitsForNoLockOfAThreadThatLostItsCore) {
   using namespace strata::detail;
   const auto cache_of = [](strata::Heap& heap) -> HeapCache& {
     return *static_cast<HeapCache*>(Access::EngineOf(heap).Cached(ThisThread()));
@@ -195,7 +220,8 @@ TEST_IN_CHILD(Waiting, WithoutAFenceASleepingThreadsPagesStillGoBack) {
 }
 
 // More caches come due in each frame than housekeeping can visit.
-void ParkALoaderAmongBusyCaches() {
+TEST_IN_CHILD_IF(!strata::kDebug && !kSanitized, "it takes millions of calls", Waiting,
+                 BusyCachesDoNotStarveThatOfASleepingLoader) {
   std::vector<strata::Heap> heaps(20'000);
   const auto play = [&heaps](int frames) {
     for (int frame = 0; frame != frames; ++frame, strata::EndFrame()) {
@@ -210,11 +236,6 @@ void ParkALoaderAmongBusyCaches() {
   ASSERT_NE(loaded.GetStats().committed, 0U);
   play(kFramesToCool);
   EXPECT_EQ(loaded.GetStats().committed, 0U);
-}
-
-TEST(Waiting, BusyCachesDoNotStarveThatOfASleepingLoader) {
-  if (strata::kDebug || kSanitized) GTEST_SKIP() << "it takes millions of calls";
-  EXPECT_TRUE(PassesInChild(ParkALoaderAmongBusyCaches));
 }
 
 }  // namespace

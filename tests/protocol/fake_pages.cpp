@@ -113,7 +113,7 @@ Result<Page> ExtendRun(Account& /*account*/, Page* /*run*/, std::size_t /*least*
 
 Page* MoveRun(Account& /*account*/, Page* /*run*/, std::size_t /*pages*/) noexcept { return nullptr; }
 
-void ReturnSomeIdlePages(Idle /*which*/, Allowance& /*allowance*/) noexcept {}
+void ReturnSomeIdlePages(Allowance& /*allowance*/) noexcept {}
 
 Page* FindFarPage(const void* /*p*/) noexcept { checker::Fail("wild pointer"); }
 

@@ -71,6 +71,9 @@ FAULTS = [
     skip("forwarded_block_not_watched", "handover", "WatchCache(*static_cast<HeapCache*>(owner));"),
     Fault("free_ignores_adoption", "handover", "owner != this)", "owner != this && !FAULT)"),
     skip("closed_heap_still_watched", "close", "StopWatching(AsHeapCache(cache));"),
+    assume("cache_deleted_under_visitor", "retire", "visitors.load(std::memory_order_acquire) == 0", True),
+    relax("visit_ends_relaxed", "retire", "visitors.fetch_sub(1, ", "release"),
+    Fault("lender_deleted", "lend", "page->cache.Set(cache_);", "other.buckets_ -= FAULT;\n  page->cache.Set(cache_);"),
     # Reclaiming.
     Fault("page_released_too_soon", "reclaim", "Live(*page);\n  if (live == 0)", "Live(*page);\n  if (live <= FAULT)"),
     Fault("trim_skips_cache_lock", "reclaim", "const Hold hold_cache(cache.lock);",

@@ -52,6 +52,8 @@ inline constexpr Scenario kScenarios[] = {
     {.name = "exit", .roles = {"afx", "f", "afx", "fh"}, .history = "h"},
     {.name = "adopt", .roles = {"af", "aafx", "f", "fh"}, .owners = 2, .history = "hhx"},
     {.name = "handover", .roles = {"aaaax", "f", "f", "fh"}, .start = Start::kOrphan},
+    {.name = "retire", .roles = {"xt", "F", "F", "t"}, .history = "x", .variable = true},
+    {.name = "lend", .roles = {"aax", "F", "F", "Ft"}, .start = Start::kOrphan},
     {.name = "variable", .roles = {"aaffrg", "ffr", "afr", "fth"}, .history = "hx", .variable = true},
     {.name = "scarce",
      .roles = {"aaf", "aafx", "f", "hf"},

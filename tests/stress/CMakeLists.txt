@@ -9,7 +9,8 @@ if(on_linux AND NOT BUILD_SHARED_LIBS)
   add_library(os_requests OBJECT os_requests.cpp)
   target_compile_features(os_requests PRIVATE cxx_std_20)
   target_link_libraries(os_requests PRIVATE test_support)
-  foreach(call mmap munmap mprotect madvise mremap syscall getrlimit pthread_key_create pthread_setspecific)
+  foreach(call mmap munmap mprotect madvise mremap syscall getrlimit clock_gettime
+      pthread_key_create pthread_setspecific)
     target_link_options(os_requests INTERFACE -Wl,-wrap,${call})  # The one spelling that Zig takes too.
   endforeach()
 endif()

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <ctime>
 
 namespace strata_test {
 namespace {
@@ -17,6 +18,7 @@ constinit std::atomic<std::size_t> g_first_to_fail = 0;
 constinit std::atomic<std::size_t> g_count_to_fail = 0;
 constinit std::atomic<std::size_t> g_failed = 0;
 constinit std::atomic<bool> g_small_regions = false;
+constinit std::atomic<int> g_skipped_seconds = 0;
 // A sanitizer's runtime is linked through the same wrappers. Its keys are made before a failure is planned.
 constinit std::atomic<bool> g_planned = false;
 constinit std::atomic<const pthread_key_t*> g_stratas_key = nullptr;
@@ -62,6 +64,8 @@ void StopFailing() noexcept { g_count_to_fail = 0; }
 
 std::size_t FailedRequests() noexcept { return g_failed; }
 
+void SkipSeconds(int seconds) noexcept { g_skipped_seconds += seconds; }
+
 void UseSmallRegions() noexcept { g_small_regions = true; }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
@@ -72,13 +76,16 @@ decltype(munmap) __real_munmap;
 decltype(mprotect) __real_mprotect;
 decltype(madvise) __real_madvise;
 decltype(mremap) __real_mremap;
+decltype(clock_gettime) __real_clock_gettime;
 decltype(pthread_key_create) __real_pthread_key_create;
 int __real_pthread_setspecific(pthread_key_t key, const void* value);
 int __real_getrlimit(int resource, rlimit* limit);
 long __real_syscall(long number, ...);
 
 void* __wrap_mmap(void* at, std::size_t bytes, int access, int flags, int file, off_t offset) {
-  return MemoryFails() ? MAP_FAILED : __real_mmap(at, bytes, access, flags, file, offset);
+  return MemoryFails() ? MAP_FAILED
+                       : __real_mmap(g_small_regions && access == PROT_NONE ? nullptr : at, bytes, access,
+                                     flags, file, offset);
 }
 
 int __wrap_munmap(void* at, std::size_t bytes) { return MemoryFails() ? -1 : __real_munmap(at, bytes); }
@@ -115,6 +122,12 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
   return number == SYS_membarrier && Refused(Call::kFence, nullptr, 0)
              ? -1
              : __real_syscall(number, a, b, c, d, e, f);
+}
+
+int __wrap_clock_gettime(clockid_t clock, timespec* now) {
+  const int result = __real_clock_gettime(clock, now);
+  if (clock == CLOCK_MONOTONIC_COARSE) now->tv_sec += g_skipped_seconds;
+  return result;
 }
 
 int __wrap_getrlimit(int resource, rlimit* limit) {

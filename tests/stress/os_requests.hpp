@@ -20,8 +20,11 @@ void FailRequests(std::size_t skip, std::size_t count) noexcept;
 void StopFailing() noexcept;
 [[nodiscard]] std::size_t FailedRequests() noexcept;
 
-/// Has getrlimit report a small address space, so that the library takes many small regions. Unlike a real
-/// limit, it works under a sanitizer.
+/// Moves the clock that the library sees forward.
+void SkipSeconds(int seconds) noexcept;
+
+/// Has getrlimit report a small address space, and mmap ignore hints, so that the library reserves many small
+/// regions. Unlike a real limit, it works under a sanitizer.
 void UseSmallRegions() noexcept;
 
 }  // namespace strata_test

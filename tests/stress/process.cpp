@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <vector>
 
 #include "pages/region.hpp"
@@ -51,13 +52,27 @@ std::size_t ResidentBytes() {
   for (const auto& entry : strata::detail::Regions()) {
     const strata::detail::Region* region = entry.load();
     if (region == nullptr) continue;
-    std::vector<unsigned char> flags(region->usable.load() * strata::detail::kPageSize / os_page);
-    EXPECT_EQ(mincore(strata::detail::Pointer(region->AddressOf(0)), flags.size() * os_page, flags.data()),
-              0);
-    for (const unsigned char flag : flags) bytes += (flag & 1U) * os_page;
+    const std::size_t usable = region->usable.load();
+    for (std::size_t page = 0; page < usable; page += strata::detail::kGroupPages) {
+      const std::size_t length =
+          strata::detail::PageBytes(std::min(usable - page, strata::detail::kGroupPages));
+      std::vector<unsigned char> flags(length / os_page);
+      // The group may be unmapped.
+      if (mincore(strata::detail::Pointer(region->AddressOf(page)), length, flags.data()) != 0) continue;
+      for (const unsigned char flag : flags) bytes += (flag & 1U) * os_page;
+    }
   }
   return bytes;
 }
+
+ProcessMemory MeasureProcess() {
+  ProcessMemory pages;
+  std::ifstream("/proc/self/statm") >> pages.mapped >> pages.resident;
+  const auto os_page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  return {pages.mapped * os_page, pages.resident * os_page};
+}
+
+void AllowHugePages() { prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0); }
 
 std::size_t PageFaults() {
   rusage usage{};

@@ -20,6 +20,15 @@
   TEST(suite, name) { EXPECT_TRUE(strata_test::PassesInChild(suite##name)); } \
   void suite##name()
 
+/// The same for a test that is skipped, for `reason`, unless `condition` holds.
+#define TEST_IN_CHILD_IF(condition, reason, suite, name)  \
+  void suite##name();                                     \
+  TEST(suite, name) {                                     \
+    if (!(condition)) GTEST_SKIP() << (reason);           \
+    EXPECT_TRUE(strata_test::PassesInChild(suite##name)); \
+  }                                                       \
+  void suite##name()
+
 namespace strata_test {
 
 /// ASan and TSan bring their own malloc, and cannot live under an address-space limit.
@@ -34,6 +43,15 @@ inline constexpr bool kSanitized = false;
 
 /// The physical memory behind Strata's regions: blocks, idle pages and bookkeeping.
 [[nodiscard]] std::size_t ResidentBytes();
+
+struct ProcessMemory {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;  ///< Unlike `ResidentBytes`, without the pages that have only been read.
+};
+[[nodiscard]] ProcessMemory MeasureProcess();
+
+/// Tests start with transparent huge pages switched off.
+void AllowHugePages();
 
 /// This thread's page faults so far.
 [[nodiscard]] std::size_t PageFaults();

@@ -35,6 +35,10 @@ inline constexpr std::size_t kCostOfFree = 2;
 inline constexpr std::size_t kCostOfHole = 8;
 /// Without frames, one slow path in this many keeps house, so reading the clock costs little.
 inline constexpr std::size_t kMissesPerHousekeeping = 128;
+/// A heap's inline `Alloc` takes the slow path once in this many calls, so that light work keeps house too.
+inline constexpr std::int32_t kInlineAllocsPerHousekeeping = 1024;
+/// The same while cold pages wait. At 10,000 calls a second, that returns more than 100 MiB a second.
+inline constexpr std::int32_t kInlineAllocsPerReturn = 32;
 /// A frame counts as this long at least, so a simulation that runs flat out behaves as the game would.
 inline constexpr std::uint32_t kFrame = 16;
 /// Memory that has not been needed for this long is cold. It outlasts a spike that comes every two seconds.
@@ -43,27 +47,46 @@ inline constexpr std::uint32_t kColdAfter = 200 * kFrame;
 inline constexpr std::uint32_t kParkNewCacheAfter = 16 * kFrame;
 /// In a game of hundreds of frames a second, a frame counts for as little as a quarter.
 inline constexpr unsigned kMostFrameHalvings = 2;
-/// An OS that refuses to take pages back is asked after twice as long each time, up to 14 minutes.
-inline constexpr unsigned kMostRefusals = 8;
+/// Pages that the OS refused to take back, as it does locked ones, are offered again after this many waits,
+/// which is about three minutes.
+inline constexpr std::uint8_t kWaitsAfterRefusal = 64;
+/// Prefaulted pages are kept this long, which outlasts a loading screen.
+inline constexpr std::uint32_t kKeepPrefaulted = 30'000;
 
 // Pages.
 
 /// Pages that become idle this soon after their neighbours share their wait, and go back in the same call.
 inline constexpr std::uint32_t kSameWait = 32 * kFrame;
-/// Growth by this much gets huge pages. The last of them may stay almost empty, and against this it is small.
+/// A thread that grows by this much is loading. Its last huge page may stay almost empty, which is little
+/// against this.
 inline constexpr std::size_t kBulkGrowth = 32 * kMiB;
-/// A level gets them sooner, since it is nearly always loading.
+/// In a level a thread counts as loading sooner, since it nearly always is.
 inline constexpr std::size_t kLevelGrowth = 4 * kMiB;
 /// One page in this many milliseconds, or 4 MiB a second, is too slow to count as such growth.
 inline constexpr std::uint32_t kSlowGrowth = 4;
-/// Idle pages that go back after a new peak, so that a program that repeats itself soon stops paying.
-inline constexpr std::size_t kMostAfterPeak = 16 * kMiB;
-/// A region is committed in steps of this size, so that its growth takes few system calls.
+/// Huge pages may hold this much that is not known to be written, plus one part in `kWrittenPerUnwritten` of
+/// what is. The promise is 32 MiB and a tenth: the rest covers Strata's own records and the error of
+/// sampling.
+inline constexpr std::size_t kMostUnwritten = 20 * kMiB;
+inline constexpr std::size_t kWrittenPerUnwritten = 16;
+/// Idle pages may lift resident memory above its ceiling by one part in `kCeilingPerSlack`, or by this much,
+/// so that a program that hovers at its peak makes no system call.
+inline constexpr std::size_t kLeastSlack = 128 * kKiB;
+inline constexpr std::size_t kCeilingPerSlack = 64;
+/// As cold pages go back, the ceiling follows at this distance, which leaves room for an ordinary spike.
+inline constexpr std::size_t kCeilingLag = 16 * kMiB;
+/// A region doubles, in steps between these sizes. So a small program can lock all of its memory, and a large
+/// one grows with few system calls.
+inline constexpr std::size_t kLeastCommitStep = 256 * kKiB;
 inline constexpr std::size_t kCommitStep = 4 * kMiB;
 /// Below this, copying a block costs no more than the system calls and faults of moving its pages.
 inline constexpr std::size_t kLeastMoved = 4 * kMiB;
-/// From this size on, it pays to find the pages of a new block that the OS has zeroed, and to skip them.
-inline constexpr std::size_t kLeastZeroedByPages = 32 * kKiB;
+/// From this size on a block may have whole OS pages that the program never writes, so zeroing and copying
+/// leave alone those that hold zeros already.
+inline constexpr std::size_t kLeastSparse = 8 * kKiB;
+/// From this size on, used pages are zeroed by discarding them. Smaller buffers come and go every frame, and
+/// must not fault each time.
+inline constexpr std::size_t kLeastDiscardedToZero = 32 * kMiB;
 
 // Heaps.
 

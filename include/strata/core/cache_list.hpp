@@ -8,8 +8,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class Engine;
 
-/// Caches live as long as their allocator. One whose thread has exited is an orphan, and goes to the next
-/// thread that needs one. Orphans and parked caches belong to the holder of `lock`.
+/// A cache whose thread has exited is an orphan, and goes to the next thread that needs one, unless a trim
+/// has deleted it. Orphans and parked caches belong to the holder of `lock`.
 class CacheList : Immovable {
  public:
   CacheList(Engine& its_engine, std::uint64_t allocator_id) noexcept
@@ -40,6 +40,7 @@ class CacheList : Immovable {
   /// Takes over a probed cache whose thread is known to be outside.
   void Park(ThreadCache& cache) noexcept;
   void MakeOrphan(ThreadCache& cache) noexcept;
+  void RemoveOrphan(ThreadCache& cache) noexcept;
   /// Closes every gate and waits until the threads are outside. Where the OS cannot make sure of that, other
   /// threads' gates open again. So the caller may then use exactly the caches for which `IsPaused` is true.
   void Pause() noexcept;

@@ -116,6 +116,8 @@ class BucketCore : Immovable {
   /// there is nothing left to do.
   bool TrimSome(Allowance& allowance) noexcept;
   bool TrimHoles(Allowance& allowance) noexcept { return variable_.TrimSome(allowance); }
+  /// Whether it holds no page, and has never passed a bucket on to another core.
+  [[nodiscard]] bool IsUnused() const noexcept { return buckets_ == 0 && !variable_.HasChunks(); }
   /// Forgets every block. The caller releases the pages.
   void Restart() noexcept;
   /// Any thread. Leaves out buckets that are pages of their own, which `CountPages` sees.
@@ -160,6 +162,7 @@ class BucketCore : Immovable {
   std::uint32_t tight_count_[kSizeClasses];
   AllocatorBase& owner_;
   ThreadCache* cache_;
+  std::size_t buckets_ = 0;  ///< Pages that it holds as buckets, or has passed on.
   std::size_t largest_bucket_ = kLargestBucket;
   std::size_t bucket_bytes_ = kPageSize;
 

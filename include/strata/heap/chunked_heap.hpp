@@ -59,6 +59,7 @@ class ChunkedHeap {
   /// The same within an allowance, for the largest blocks. True if none that is sure to hold a page is left.
   bool TrimSome(Allowance& allowance) noexcept;
 
+  [[nodiscard]] bool HasChunks() const noexcept { return pages_ != 0; }
   [[nodiscard]] bool Validate() noexcept;
   [[nodiscard]] BlockHeap<Index>& Blocks() noexcept { return blocks_; }
 

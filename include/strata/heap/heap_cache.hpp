@@ -37,6 +37,19 @@ struct HeapCache : ThreadCache {
     Mutex* held_ = nullptr;
   };
 
+  /// Keeps the cache from being deleted, for a thread that frees one of its blocks and touches it afterwards.
+  /// The free publishes the count, so whoever finds the cache empty also sees the visitor.
+  class [[nodiscard]] Visit : Immovable {
+   public:
+    explicit Visit(HeapCache& cache) noexcept : cache_(cache) {
+      cache.visitors.fetch_add(1, std::memory_order_relaxed);
+    }
+    ~Visit() { cache_.visitors.fetch_sub(1, std::memory_order_release); }
+
+   private:
+    HeapCache& cache_;
+  };
+
   // For the owner.
   /// For a request that is not huge.
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept {
@@ -74,11 +87,17 @@ struct HeapCache : ThreadCache {
   void EmptyInbox(Allowance& allowance) noexcept;
   /// As the owner too: a bounded part of a trim. True once there is nothing left to do.
   bool Tidy(Allowance& allowance) noexcept;
+  /// Whether no thread can still reach it by way of a block. One that has passed a bucket on never is: a
+  /// thread may have read that bucket's `cache` just before.
+  [[nodiscard]] bool IsUnreachable() const noexcept {
+    return core.IsUnused() && !HasInbox() && visitors.load(std::memory_order_acquire) == 0;
+  }
   /// What of that needs only the lock, for a shared cache whose owner cannot be stopped.
   bool TidyAroundOwner(Allowance& allowance) noexcept;
 
   alignas(64) Mutex lock{LockRank::kCache};
   Inbox inbox;
+  std::atomic<unsigned> visitors{0};
 
   // Housekeeping's, under `g_caches_lock`.
   struct Watch {
@@ -117,7 +136,7 @@ struct HeapCache : ThreadCache {
     return nullptr;
   }
   const Busy busy(thread);
-  if (IsWatched() || !busy.MayUse(cache)) [[unlikely]] {
+  if (IsWatched() || !busy.MayUse(cache) || thread->CountInlineAlloc()) [[unlikely]] {
     return nullptr;
   }
   return static_cast<HeapCache*>(cache)->core.Pop(size);

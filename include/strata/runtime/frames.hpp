@@ -37,6 +37,12 @@ extern STRATA_DETAIL_DATA std::atomic<DoubleFrameAllocator*> g_double_frame;
 /// allocators.
 void EndFrame();
 
+/// Has the OS back `bytes` of idle pages now, so that later requests take no page fault. Any thread, and no
+/// lock is held while the OS works. The pages stay until they are used, until `Trim`, or for 30 seconds, and
+/// those that are still there count towards the next call. It stays within the total budget, and does nothing
+/// if the OS refuses or Strata was given its memory.
+void Prefault(std::size_t bytes) noexcept;
+
 /// Returns every idle page to the OS now, those that other threads hold included. Any thread. It cannot
 /// reach into a one-thread allocator that is not `Locked`: call that one's own `Trim` first. It skips
 /// a `Locked` one that another thread does not let go of within about 50 ms.

@@ -100,6 +100,14 @@ struct Sampler {
   bool inside = false;    ///< It is in the profile's own code, whose allocations are not looked at.
 };
 
+/// How a thread has been taking pages, which decides whether it gets huge ones. Under the page lock.
+struct Growth {
+  std::size_t pages =
+      0;  ///< Fresh pages that it took, less those that it released and those that time forgave.
+  std::uint32_t at = 0;    ///< When time was last counted.
+  std::uintptr_t end = 0;  ///< Of the last fresh pages that it took.
+};
+
 /// Only its thread touches it, apart from `busy`, `receives_frees`, `bytes_left` and the lists. It lives in
 /// bookkeeping memory and not in TLS, so it stays readable even if its thread dies without notice.
 struct ThreadState : platform::ThreadExit {
@@ -109,8 +117,11 @@ struct ThreadState : platform::ThreadExit {
   STRATA_DETAIL_INLINE bool CountMisses(std::size_t count) noexcept {
     count += misses.Get();
     misses.Set(count);
-    return count >= tune::kMissesPerHousekeeping;
+    return count >= tune::kMissesPerHousekeeping || inline_allocs_left <= 0;
   }
+
+  /// The same for a block from its own cache, so never for `g_no_thread`.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool CountInlineAlloc() noexcept { return --inline_allocs_left <= 0; }
 
   /// Makes `innermost` and the nodes around it this thread's scopes. Returns those that it had.
   ScopeNode* ExchangeScopes(ScopeNode* innermost) noexcept;
@@ -118,6 +129,7 @@ struct ThreadState : platform::ThreadExit {
   std::atomic<bool> busy{false};
   Relaxed<bool> receives_frees;       ///< Other threads have freed its blocks.
   std::atomic<bool> printing{false};  ///< The message handler is running.
+  std::int32_t inline_allocs_left = tune::kInlineAllocsPerHousekeeping;
   ThreadCache* current;     ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
   ThreadCache* for_malloc;  ///< The same for the malloc replacement.
   ScopeNode* scope = nullptr;
@@ -125,6 +137,8 @@ struct ThreadState : platform::ThreadExit {
   Sampler sampler;
   unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
   Relaxed<std::size_t> misses;
+  Relaxed<std::size_t> owed;  ///< Surplus pages that it is to return, for the fresh ones that it just took.
+  Growth growth;
   Relaxed<std::uint32_t> dice;  ///< The state of its random numbers.
   FreshPageWatch* watch = nullptr;
   Links<ThreadState> links{};

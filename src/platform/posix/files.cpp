@@ -82,7 +82,7 @@ FileError RenameOver(const std::string& path, const std::string& target) {
 
 void RemoveFile(const std::string& path) { unlink(path.c_str()); }
 
-std::FILE* CreateLog(const char* path) noexcept { return std::fopen(path, "wbe"); }
+std::FILE* OpenLog(const char* path) noexcept { return std::fopen(path, "abe"); }
 
 std::size_t FolderLength(std::string_view path) noexcept { return path.rfind('/') + 1; }
 

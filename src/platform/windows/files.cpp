@@ -89,11 +89,11 @@ FileError RenameOver(const std::string& path, const std::string& target) {
 
 void RemoveFile(const std::string& path) { DeleteFileW(Wide(path).c_str()); }
 
-std::FILE* CreateLog(const char* path) noexcept {
+std::FILE* OpenLog(const char* path) noexcept {
   wchar_t wide[4096];
   if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, static_cast<int>(std::size(wide))) !=
       0)
-    return _wfsopen(wide, L"wbN", _SH_DENYNO);
+    return _wfsopen(wide, L"abN", _SH_DENYNO);
   errno = EINVAL;
   return nullptr;
 }

@@ -86,7 +86,7 @@ STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bo
   const Origin origin({}, {}, caller);
   // What an earlier block left would look like pointers. Zeroing clears that, and leaves fresh pages
   // untouched.
-  const bool clears = kDebug && !zeroed && size >= tune::kLeastZeroedByPages && size <= 4 * kMiB;
+  const bool clears = kDebug && !zeroed && size >= tune::kLeastSparse && size <= 4 * kMiB;
   const auto [p, refusal] = zeroed || clears ? heap.AllocZeroedOrRefuse(size, align, origin)
                                              : heap.AllocOrRefuse(size, align, origin);
   if (p == nullptr) NoteRefusal(refusal, size);
@@ -105,8 +105,7 @@ void* AllocForMalloc(std::size_t size, std::size_t align, const void* caller) no
 
 void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
   const InCall in_call;
-  void* p = size < tune::kLeastZeroedByPages ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign)
-                                             : nullptr;
+  void* p = size < tune::kLeastSparse ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign) : nullptr;
   return p != nullptr ? ShowAlloc(std::memset(p, 0, size), nullptr, size, {{}, {}, caller})
                       : AllocInHeap(size, kDefaultAlign, true, caller);
 }
