@@ -18,8 +18,10 @@ struct PassInfo {
   Pass pass;
 };
 
-constexpr std::array<PassInfo, 3> kPasses{
-    {{"frames", Pass::kFrames}, {"calls", Pass::kCalls}, {"system-calls", Pass::kSystemCalls}}};
+constexpr std::array<PassInfo, 4> kPasses{{{"frames", Pass::kFrames},
+                                           {"calls", Pass::kCalls},
+                                           {"system-calls", Pass::kSystemCalls},
+                                           {"loads", Pass::kLoads}}};
 
 struct Schedule {
   std::vector<AllocatorInfo> allocators;

@@ -11,6 +11,13 @@
 
 namespace strata::bench::game {
 
+/// What the game needs of a `Subject`.
+template <class S>
+concept Allocator = requires(S subject, void* block, std::size_t size) {
+  { subject.Alloc(size) } -> std::same_as<void*>;
+  subject.Free(block);
+};
+
 /// An allocator with lifetimes of its own. Levels are numbered 0 and 1; `Enter` sends the calling thread's
 /// `Alloc` to one while its result lives. On any other `Subject`, the game frees each block itself.
 template <class S>
@@ -30,7 +37,7 @@ struct Node {
 };
 
 /// One thread's calls to the allocator, with its random numbers and its share of the live bytes.
-template <Subject S>
+template <Allocator S>
 class alignas(64) Caller {
  public:
   Caller(S& subject, std::uint64_t seed) noexcept : random(seed), subject_(subject) {}

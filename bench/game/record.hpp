@@ -12,7 +12,7 @@
 namespace strata::bench::game {
 
 /// What a run measures. Timing each call slows the frames, and following system calls slows everything.
-enum class Pass : std::uint32_t { kFrames, kCalls, kSystemCalls };
+enum class Pass : std::uint32_t { kFrames, kCalls, kSystemCalls, kLoads };
 
 enum class Role : std::uint32_t { kMain, kWorker, kAudio, kStreamer };
 enum class CallKind : std::uint32_t { kAlloc, kFree, kFrameAlloc, kBeginLevel };
@@ -40,6 +40,10 @@ struct Call {
 /// Times are in nanoseconds.
 struct Figures {
   Least load;
+  Least prefaulted_load;
+  Least next_load;
+  Least load_floor;
+  Least worst_load_call;
   Least level_end;
   Least faults_per_frame;
   Least system_calls_per_frame;
@@ -56,7 +60,7 @@ struct Figures {
 };
 
 struct Record {
-  static constexpr std::uint64_t kVersion = 0x5354'5241'474D'0001;
+  static constexpr std::uint64_t kVersion = 0x5354'5241'474D'0002;
 
   // Written by strata-bench before a run.
   std::uint64_t version = kVersion;

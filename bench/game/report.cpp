@@ -43,6 +43,10 @@ std::vector<Figure> Summary(const Script& script, const Figures& figures) {
   const Least median = Quantile(frames.subspan(script.warm_up, script.steady), 0.5);
   return {
       {"load_ms", "Cold load, ms", 1, In(figures.load, kMillisecond)},
+      {"prefaulted_load_ms", "Load after Prefault, ms", 1, In(figures.prefaulted_load, kMillisecond)},
+      {"next_load_ms", "Next level's load, ms", 1, In(figures.next_load, kMillisecond)},
+      {"load_floor_ms", "Floor of a load, ms", 1, In(figures.load_floor, kMillisecond)},
+      {"worst_load_call_us", "Worst call of the next load, µs", 1, In(figures.worst_load_call, kMicrosecond)},
       {"median_frame_us", "Median steady frame, µs", 1, In(median, kMicrosecond)},
       {"worst_frame_us", "Worst frame, µs", 0, In(Quantile(frames, 1), kMicrosecond)},
       {"worst_end_frame_us", "Worst end of a frame, µs", 1, In(Quantile(ends, 1), kMicrosecond)},

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "game/game.hpp"
+#include "game/loads.hpp"
 #include "replay/proc.hpp"
 
 namespace strata::bench::game {
@@ -115,7 +116,11 @@ class Run {
 /// Returns the proof of who answered, which is taken last so that the load is cold.
 template <Subject S>
 [[nodiscard]] std::string Play(S& subject, Record& record) {
-  if (record.pass != Pass::kSystemCalls || StartTracing()) Run<S>(subject, record).Play();
+  if (record.pass == Pass::kLoads) {
+    MeasureLoads(subject, record);
+  } else if (record.pass != Pass::kSystemCalls || StartTracing()) {
+    Run<S>(subject, record).Play();
+  }
   return subject.Prove();
 }
 

@@ -15,6 +15,7 @@ class Lifetimes : public Implicit {
   void EndLevel(std::uint32_t level) { levels_[level].reset(); }
   [[nodiscard, gnu::always_inline]] static void* FrameAlloc(std::size_t size) { return Frame().Alloc(size); }
   static void EndFrame() { strata::EndFrame(); }
+  static void Prefault(std::size_t bytes) { strata::Prefault(bytes); }
 
  private:
   std::array<std::optional<Level>, 2> levels_;

@@ -24,7 +24,7 @@ class World {
     return script.level_bytes / kMebibyte;
   }
 
-  template <Subject S>
+  template <Allocator S>
   void LoadSlice(Caller<S>& caller, std::uint32_t slice) {
     const std::size_t groups = entities_.size() / kGroup;
     for (std::size_t group = groups * slice / slices_; group < groups * (slice + 1) / slices_; ++group) {
@@ -43,7 +43,7 @@ class World {
   }
 
   /// Walks a random entity, and replaces one of its objects by one of a new size. Returns what it read.
-  template <Subject S>
+  template <Allocator S>
   [[nodiscard]] std::uint64_t Visit(Caller<S>& caller) {
     Node** link = &entities_[caller.random.Below(static_cast<std::uint32_t>(entities_.size()))];
     const std::uint32_t replaced = caller.random.Below(kChain);
@@ -58,7 +58,7 @@ class World {
   }
 
   /// Goes group by group, as the load did, which is kind to the caches.
-  template <Subject S>
+  template <Allocator S>
   void FreeEach(Caller<S>& caller) {
     for (std::size_t first = 0; first < entities_.size(); first += kGroup) {
       for (std::uint32_t link = 0; link < kChain; ++link) {

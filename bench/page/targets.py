@@ -78,7 +78,11 @@ def game_targets(game):
     def at(size):
         work = f"Game, {size:,} MiB"
         return [
-            Target(work, "cold load: time over mimalloc 3's", "at most", 1, lambda: over(column(size, "load_ms"), "strata", "mimalloc3")),
+            Target(work, "cold load: time over mimalloc 3's", "at most", 0.85, lambda: over(column(size, "load_ms"), "strata", "mimalloc3")),
+            Target(work, "next level's load over mimalloc 3's", "at most", 0.65, lambda: over(column(size, "next_load_ms"), "strata", "mimalloc3")),
+            Target(work, "load after `Prefault` over mimalloc 3's next load", "at most", 0.65,
+                   lambda: (sizes[size]["strata"]["prefaulted_load_ms"] / column(size, "next_load_ms")["mimalloc3"], "")),
+            Target(work, "worst call of the next load, µs", "at most", 250, lambda: (column(size, "worst_load_call_us")["strata"], "")),
             Target(work, "median frame over the best peer's", "at most", 1, lambda: over(column(size, "median_frame_us"), "strata", *PEERS)),
             Target(work, "worst call or `EndFrame` over the best peer's worst call", "below", 1, lambda: over(worst_calls(size), "strata", *PEERS)),
             Target(work, "footprint", "at most", 1.1, lambda: (column(size, "footprint")["strata"], "")),

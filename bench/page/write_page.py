@@ -28,6 +28,9 @@ WORKLOADS = {
     "all_then_all": ("Allocate all, then free all", "100,000 blocks of 8 to 512 bytes, freed in random order.", NS),
     "churn": ("Fragmenting churn", "20,000 live blocks are replaced at random while their sizes drift from 16 bytes to "
               "8 KiB, twice. Footprint is resident memory at the end over peak live bytes.", {"ns": "ns per pair", "footprint": "Footprint"}),
+    "sparse": ("Sparse blocks", "After 64 MiB of textures come 1,000 fiber stacks of 1 MiB with 16 KiB written in each, 100 zeroed "
+               "tables of 4 MiB with a byte written in each 256 KiB, and a zeroed one of 1 GiB that is freed and taken again. "
+               "86 MiB are written.", {"resident_mib": "Resident MiB", "ms": "ms"}),
     "fit": ("First against best fit", "A random block of a `FreeListAllocator` is freed and allocated again, among free "
             "blocks of 32 to 512 bytes that live neighbours keep apart.", {"ns": "ns per call"}),
     "compact_step": ("Compaction steps", "Eight steps of 16 KiB on a `HandleArena` of 64-byte objects, every other one "
@@ -70,6 +73,10 @@ Lower is better.
 
 GAME_FIGURES = {
     "load_ms": ("Cold load, ms", 0),
+    "prefaulted_load_ms": ("Load after `Prefault`, ms", 0),
+    "next_load_ms": ("Next level's load, ms", 0),
+    "load_floor_ms": ("Floor of a load, ms", 0),
+    "worst_load_call_us": ("Worst call of the next load, µs", 1),
     "median_frame_us": ("Median steady frame, µs", 0),
     "worst_frame_us": ("Worst frame, µs", 0),
     "worst_end_frame_us": ("Worst end of a frame, µs", 1),

@@ -65,6 +65,7 @@ std::string AddRows() {
   AddStandInRows<Malloc>("glibc");
   AddGeneralRows<Malloc>("glibc", "glibc");
   AddTwoThreadRows<Malloc>("glibc");
+  AddSparseRow<Malloc>("glibc", [](std::size_t size) { return std::calloc(1, size); });
   AddPmrRows();
   AddOptionalRows();
   return Malloc{"glibc"}.Prove();

@@ -11,6 +11,7 @@ std::string AddRows() {
   AddStandInRows<Mimalloc>(name);
   AddGeneralRows<Mimalloc>(name);
   AddTwoThreadRows<Mimalloc>(name);
+  AddSparseRow<Mimalloc>(name, mi_zalloc);
   AddRow("level/" + name + " mi_heap_destroy", kLevelIterations, [](State& state) {
     mi_heap_t* heap = nullptr;
     RunLevel(

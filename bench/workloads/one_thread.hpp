@@ -109,6 +109,29 @@ void RunChurn(State& state, S& subject) {
   for (void* block : blocks) subject.Free(block);
 }
 
+/// Blocks that stay mostly unwritten, after some that do not. `zeroed` is the subject's calloc.
+template <Subject S, Allocates Zeroed>
+void AddSparseRow(const std::string& name, Zeroed zeroed) {
+  AddRow("sparse/" + name, 1, [=](State& state) {
+    constexpr std::size_t kKiB = 1024;
+    constexpr std::size_t kMiB = kKiB * kKiB;
+    const double start = ExactResidentBytes();
+    Repeat(state, 1'000'000, [=] {
+      for (int texture = 0; texture != 64; ++texture) Keep(std::memset(S::Alloc(kMiB), 1, kMiB));
+      for (int fiber = 0; fiber != 1000; ++fiber)
+        Keep(std::memset(static_cast<char*>(S::Alloc(kMiB)) + kMiB - 16 * kKiB, 1, 16 * kKiB));
+      for (int table = 0; table != 100; ++table) {
+        auto* const bytes = static_cast<char*>(zeroed(4 * kMiB));
+        for (std::size_t at = 0; at != 4 * kMiB; at += 256 * kKiB) Touch(bytes + at);
+      }
+      S::Free(Touch(zeroed(1024 * kMiB)));
+      Touch(zeroed(1024 * kMiB));
+    });
+    state.counters["ms"] = state.counters.extract("ns").mapped();
+    state.counters["resident_mib"] = (ExactResidentBytes() - start) / kMiB;
+  });
+}
+
 /// Adds the rows of a general allocator, which each makes anew from `args`.
 template <Subject S, class... Args>
 void AddGeneralRows(const std::string& name, Args... args) {

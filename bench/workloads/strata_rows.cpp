@@ -188,6 +188,7 @@ std::string AddRows() {
   AddFitRows("best fit", Fit::kBest);
   AddCompactionRows();
   AddTwoThreadRows<Implicit>("Alloc and Free");
+  AddSparseRow<Implicit>("Alloc and Free", [](std::size_t size) { return AllocZeroed(size); });
   return Implicit().Prove();
 }
 

@@ -26,7 +26,7 @@ std::vector<std::string> Members(const std::string& json, const std::string& nam
 }
 
 TEST_F(Game, StrataAndMallocPlayTheSameGame) {
-  const Outcome run = Run(R"("$BENCH" game --quick -a strata,glibc -m frames,calls --sizes 8 --runs 1 )"
+  const Outcome run = Run(R"("$BENCH" game --quick -a strata,glibc -m frames,calls,loads --sizes 8 --runs 1 )"
                           "--json out.json --svg out.svg");
   ASSERT_EQ(run.status, 0) << run.output << run.errors;
   EXPECT_TRUE(Holds(run.output, "strata: strata::Alloc, fast variant, with Level"));
@@ -41,6 +41,8 @@ TEST_F(Game, StrataAndMallocPlayTheSameGame) {
   }
   EXPECT_NEAR(std::stod(Members(json, "live_bytes")[0]), 9 << 20, 2 << 20);  // The level and the crew's.
   EXPECT_EQ(Members(json, "worst_call_us").size(), 2U);
+  EXPECT_EQ(Members(json, "next_load_ms").size(), 2U);
+  EXPECT_EQ(Members(json, "prefaulted_load_ms").size(), 1U);
   EXPECT_GE(std::stod(Members(json, "footprint").at(1)), 1);  // Every live byte was written.
 }
 

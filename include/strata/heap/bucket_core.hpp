@@ -141,6 +141,7 @@ class BucketCore : Immovable {
   [[nodiscard]] void* TakeFrom(Page* current) noexcept;
   [[nodiscard]] void* Activate(Page* page, std::size_t size_class) noexcept;
   [[nodiscard]] void* Carve(Page* page) noexcept;
+  void PrefetchPiece(std::uintptr_t memory, std::size_t offset) const noexcept;
   [[nodiscard]] Page* PopTight(std::size_t size_class) noexcept;
   void Relist(Page* page) noexcept;
   void Relist(Page* page, std::int32_t live, bool shared) noexcept;
