@@ -34,8 +34,9 @@ void KeepHouseAfterMisses() noexcept {
   if (without_frames) KeepHouse();
   // With a state of its own, the thread stops sharing its counts.
   if ((thread = StartThread()) != nullptr) {
-    thread->inline_allocs_left = without_frames && HasPagesToReturn() ? tune::kInlineAllocsPerReturn
-                                                                      : tune::kInlineAllocsPerHousekeeping;
+    const bool soon = without_frames && HasPagesToReturn();
+    thread->inline_allocs_left = soon ? tune::kCallsPerReturn : tune::kInlineAllocsPerHousekeeping;
+    if (soon) thread->misses.Set(tune::kMissesPerHousekeeping - tune::kCallsPerReturn);
   }
 }
 

@@ -263,10 +263,11 @@ Result<void> AllocatorBase::MoveUnwatched(void* p, std::size_t old_size, std::si
   // A huge block's pages move to a multiple of 2 MiB, which keeps any alignment that it has up to that.
   const bool may_relocate = aligned && size >= kMiB && align <= kMiB && !HasBuffer();
   // The debug variant moves all but large blocks, so that a pointer kept to the old place is caught.
-  if (aligned && (!kDebug || size >= 64 * kKiB) && Resize(p, size, origin)) return p;
-  if (void* moved = may_relocate ? Relocate(p, size, origin) : nullptr) {
-    CountMiss();
-    return moved;
+  void* resized = aligned && (!kDebug || size >= 64 * kKiB) && Resize(p, size, origin) ? p : nullptr;
+  if (resized == nullptr && may_relocate) resized = Relocate(p, size, origin);
+  if (resized != nullptr) {
+    if (!HasBuffer()) CountMiss();
+    return resized;
   }
   const Result<void> moved = AllocUnwatched(size, align, origin);
   // Making room may have freed what lies beyond the block. One that shrinks can always stay.

@@ -76,7 +76,7 @@ std::optional<Refusal> StartReserve(Account& account, RunPool& pool, std::size_t
   const std::size_t pages =
       Min(Excess(account.reserve, account.committed.Get()) >> kPageShift, PagesUnderBudget(account));
   if (pages != 0) {
-    const Result<Page> first = Take(account, {.pages = pages});
+    const Result<Page> first = Take(account, {.pages = pages, .use = huge::Use::kReserve});
     if (!first) return first.refusal;
     pool.Add(first.value, pages);
   }
@@ -137,7 +137,7 @@ Result<Page> Take(Account& account, const store::Request& request) noexcept {
 void FillSpare(Account& payer) noexcept {
   const auto lacking = [&payer] { return Min(Shortfall(payer), PagesUnderBudget(g_total)); };
   for (std::size_t piece = SIZE_MAX; (piece = Min(piece, lacking())) != 0;) {
-    Page* first = TakeOrUnretire({.pages = piece, .thorough = false}).first;
+    Page* first = TakeOrUnretire({.pages = piece, .thorough = false, .use = huge::Use::kReserve}).first;
     if (first == nullptr) {
       piece /= 2;
     } else if (piece > lacking()) {

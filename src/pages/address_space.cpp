@@ -16,7 +16,8 @@ constinit RunPool g_unmapped;
 bool UnmapWithin(Region& region, std::size_t from, std::size_t to) noexcept {
   from = AlignUp(from, kGroupPages);
   to = AlignDown(to, kGroupPages);
-  if (from >= to) return false;
+  // A thread that is late to map these addresses must find them taken.
+  if (from >= to || region.growers != 0) return false;
   Withdraw(region, from, to);
   bool unmapped = false;
   {
@@ -44,21 +45,6 @@ bool UnmapFreeGroups(Region& region) noexcept {
   return any;
 }
 
-// At least the first `pages` of an unmapped run. Addresses that another mapping has taken are lost for good.
-bool MapFront(Page* run, std::size_t pages) noexcept {
-  Region& region = RegionOf(run);
-  pages = Min(AlignUp(pages, kGroupPages), run->pages);
-  g_unmapped.Cut(run, 0, pages);
-  os::MapResult mapping{};
-  {
-    const PagesUnlocked unlocked;
-    mapping = os::MapAt(MemoryOf(run), PageBytes(pages));
-  }
-  if (mapping == os::MapResult::kDone) AddFree(region, run, pages);
-  if (mapping == os::MapResult::kNoMemory) g_unmapped.Add(run, pages);
-  return mapping != os::MapResult::kNoMemory;
-}
-
 }  // namespace
 
 bool ReleaseAddressSpace() noexcept {
@@ -76,17 +62,31 @@ bool ReleaseAddressSpace() noexcept {
   return any;
 }
 
-bool MapAgain(std::size_t pages, Region* growing) noexcept {
-  if (g_unmapped.Pages() == 0) return false;
-  if (Page* run = g_unmapped.Find(pages)) return MapFront(run, pages);
+Page* FindUnmapped(std::size_t pages, Region* growing) noexcept {
+  if (g_unmapped.Pages() == 0) return nullptr;
+  if (Page* run = g_unmapped.Find(pages)) return run;
   Page* top = growing != nullptr && growing->top != 0 ? growing->table + growing->top : nullptr;
-  return top != nullptr && g_unmapped.Tags(top - 1) && MapFront(top - top[-1].pages, pages);
+  return top != nullptr && g_unmapped.Tags(top - 1) ? top - top[-1].pages : nullptr;
+}
+
+bool MapAgain(Page* run, std::size_t pages) noexcept {
+  Region& region = RegionOf(run);
+  pages = Min(AlignUp(pages, kGroupPages), run->pages);
+  g_unmapped.Cut(run, 0, pages);
+  os::MapResult mapping{};
+  {
+    const PagesUnlocked unlocked;
+    mapping = os::MapAt(MemoryOf(run), PageBytes(pages));
+  }
+  if (mapping == os::MapResult::kDone) AddFree(region, run, pages);
+  if (mapping == os::MapResult::kNoMemory) g_unmapped.Add(run, pages);
+  return mapping != os::MapResult::kNoMemory;
 }
 
 void MapAgainAt(Region& region, Page* first, std::size_t pages) noexcept {
   if (region.IndexOf(first) == region.top) return;
   const std::size_t free = g_free_runs.Tags(first) ? first->pages : 0;
-  if (free < pages && g_unmapped.Tags(first + free)) MapFront(first + free, pages - free);
+  if (free < pages && g_unmapped.Tags(first + free)) MapAgain(first + free, pages - free);
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::store

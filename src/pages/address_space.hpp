@@ -10,9 +10,11 @@ namespace STRATA_DETAIL_NAMESPACE::detail::store {
 /// went. It needs `g_system_lock` too.
 bool ReleaseAddressSpace() noexcept;
 
-/// Makes free pages of an unmapped range that holds `pages`, or else of one that ends at the top of
-/// `growing`, which may be null. True if the store has changed.
-[[nodiscard]] bool MapAgain(std::size_t pages, Region* growing) noexcept;
+/// An unmapped run that holds `pages`, or else one that ends at the top of `growing`. Either may be null.
+[[nodiscard]] Page* FindUnmapped(std::size_t pages, Region* growing) noexcept;
+/// Makes free pages of at least the first `pages` of such a run. False if the OS has no memory. Addresses
+/// that another mapping has taken are lost for good.
+bool MapAgain(Page* run, std::size_t pages) noexcept;
 /// The same for what is unmapped among the `pages` from `first` on, which follows a run.
 void MapAgainAt(Region& region, Page* first, std::size_t pages) noexcept;
 

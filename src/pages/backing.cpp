@@ -65,6 +65,11 @@ void BackOsPageOf(Region& region, std::size_t page) noexcept {
     AddIdle(region, group, PageSet::Range(first, first + region.granule), region.granule);
 }
 
+void MeasureSurplus() noexcept {
+  const std::size_t slack = Max(g_ceiling / tune::kCeilingPerSlack, PagesFor(tune::kLeastSlack));
+  g_surplus.Set(Excess(g_taken + g_idle, g_ceiling + slack));
+}
+
 // How many of a group's fresh pages had gone back as surplus only a moment ago.
 std::size_t TakeShed(Group& group, std::size_t fresh) noexcept {
   if (clock::HasPassed(group.shed_at, tune::kColdAfter)) group.shed = 0;
@@ -92,8 +97,7 @@ std::size_t Take(Region& region, std::size_t from, std::size_t to) noexcept {
   g_ceiling = Max(g_ceiling, g_taken);
   if (fresh != 0) {
     clock::NoteFreshPagesTaken();
-    const std::size_t slack = Max(g_ceiling / tune::kCeilingPerSlack, PagesFor(tune::kLeastSlack));
-    g_surplus.Set(Excess(g_taken + g_idle, g_ceiling + slack));
+    MeasureSurplus();
   }
   return fresh;
 }
@@ -178,6 +182,13 @@ std::size_t Surplus() noexcept { return g_surplus.Get(); }
 void NoteShed(Group& group, std::size_t pages) noexcept {
   group.shed = static_cast<std::uint8_t>(Min(TakeShed(group, kGroupPages) + pages, kGroupPages));
   group.shed_at = clock::Now();
+}
+
+std::size_t Ceiling() noexcept { return g_ceiling; }
+
+void RestoreCeiling(std::size_t pages) noexcept {
+  g_ceiling = Max(Min(g_ceiling, pages), g_taken);
+  MeasureSurplus();
 }
 
 void ForgetSurplus() noexcept { g_surplus.Set(0); }

@@ -59,6 +59,9 @@ void RequeueOldest() noexcept;
 [[nodiscard]] std::size_t Surplus() noexcept;
 /// For pages of `group` that are going back as surplus.
 void NoteShed(Group& group, std::size_t pages) noexcept;
+/// Around a move, whose pages are taken twice for a moment but never resident twice.
+[[nodiscard]] std::size_t Ceiling() noexcept;
+void RestoreCeiling(std::size_t pages) noexcept;
 /// When no idle page can go back.
 void ForgetSurplus() noexcept;
 /// Brings the ceiling down to `lag` pages above what is resident now.

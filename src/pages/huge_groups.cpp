@@ -64,7 +64,7 @@ std::size_t GroupsEarned(std::size_t wanted) noexcept {
 
 // Threads without a state of their own cannot be told apart, so none of them is loading.
 bool IsLoading(std::size_t more, Use use) noexcept {
-  return ThisThread() != &g_no_thread &&
+  return ThisThread() != &g_no_thread && use != Use::kReserve &&
          ThisThread()->growth.pages + more >=
              PagesFor(use == Use::kLevel ? tune::kLevelGrowth : tune::kBulkGrowth);
 }
@@ -79,7 +79,7 @@ Groups Candidates(const Region& region, std::size_t from, std::size_t to, std::s
                   Use use) noexcept {
   std::size_t first = AlignUp(from, kGroupPages) / kGroupPages;
   const std::size_t most = Min(AlignUp(to, kGroupPages), limit) / kGroupPages;
-  if (first >= most || region.groups == nullptr || g_policy == HugePages::kNever || use == Use::kMove)
+  if (first >= most || region.groups == nullptr || g_policy == HugePages::kNever || use == Use::kSmall)
     return {};
   while (first != most && !region.groups[first].IsUnbacked()) ++first;
   std::size_t end = first;
@@ -121,6 +121,28 @@ void Forbid(Region& region, std::size_t from, std::size_t to) noexcept {
   from = AlignDown(from, kGroupPages);
   const PagesUnlocked unlocked;
   os::AdviseHugePages(region.AddressOf(from), PageBytes(AlignUp(to, kGroupPages) - from), false);
+}
+
+bool WouldInheritFault(const Region& region, std::size_t from, std::size_t to, Use use) noexcept {
+  bool would = false;
+  if (region.groups == nullptr || IsAlways()) return would;
+  ForEachGroup(region, from, to, [&](const Group& group, PageSet /*pages*/, std::size_t count) {
+    would = would || (group.size == Size::kAsked && (count != kGroupPages || !IsLoading(0, use)));
+  });
+  return would;
+}
+
+bool HasUnwritten(const Region& region, std::size_t from, std::size_t to) noexcept {
+  bool any = false;
+  ForEachGroup(region, from, to, [&any](const Group& group, PageSet /*pages*/, std::size_t /*count*/) {
+    any = any || group.in_doubt;
+  });
+  return any;
+}
+
+void Doubt(Region& region, std::size_t from, std::size_t to) noexcept {
+  ForEachGroup(region, from, to,
+               [](Group& group, PageSet /*pages*/, std::size_t /*count*/) { Record(group, 0, kGroupPages); });
 }
 
 void NoteGrowth(std::size_t pages, std::uintptr_t end) noexcept {

@@ -18,7 +18,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail::huge {
 enum class Use : std::uint8_t {
   kBlocks,
   kLevel,     ///< Blocks of a level, whose growth is a load sooner.
-  kMove,      ///< Other pages are about to take their place.
+  kReserve,   ///< Any thread may be the first to write them.
+  kSmall,     ///< They are about to be replaced or protected, which would split a huge page.
   kPrefault,  ///< All of them are about to be written.
 };
 
@@ -45,10 +46,14 @@ void Grant(Region& region, Groups candidates, std::size_t to, Use use) noexcept;
 /// Forbids huge pages in every group that has one of these pages, which the caller has taken.
 void Forbid(Region& region, std::size_t from, std::size_t to) noexcept;
 
-/// Whether the group of this page may still fault a huge page in.
-[[nodiscard]] inline bool MayFault(const Region& region, std::size_t page) noexcept {
-  return region.groups != nullptr && region.groups[page / kGroupPages].size == Group::Size::kAsked;
-}
+/// Whether taking these pages might pass the fault of a huge page, which its first block never touched, to a
+/// thread that is not loading or to whoever gets the rest of its group.
+[[nodiscard]] bool WouldInheritFault(const Region& region, std::size_t from, std::size_t to,
+                                     Use use) noexcept;
+/// Whether any of these pages lies in a huge page that is not known to be written.
+[[nodiscard]] bool HasUnwritten(const Region& region, std::size_t from, std::size_t to) noexcept;
+/// For whole groups to which such pages have moved.
+void Doubt(Region& region, std::size_t from, std::size_t to) noexcept;
 
 /// This thread has taken fresh pages that end at `end`, or has released used ones.
 void NoteGrowth(std::size_t pages, std::uintptr_t end) noexcept;

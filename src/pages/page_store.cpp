@@ -24,17 +24,24 @@ void Cut(Region& region, Page* run, std::size_t from, std::size_t to) noexcept {
 
 Taken Defer(const Request& request) noexcept { return {.refusal = {Refusal::kUnprepared, request.pages}}; }
 
+// An OS page that several of Strata's share counts as backed from the moment that one thread sets out to
+// commit it.
+bool NeedsCommit(const Region& region, std::size_t from, std::size_t to) noexcept {
+  return DiscardDecommits() && (region.granule != 1 || !backing::IsBacked(region, from, to));
+}
+
 // False, with the pages back in the store, if the OS refuses.
 bool CommitTaken(Region& region, std::size_t from, std::size_t to) noexcept {
   bool discarded = false;
   {
     const PagesUnlocked unlocked;
-    STRATA_DETAIL_ASSERT(MayCallSystem());
-    if (platform::Commit(Pointer(region.AddressOf(from)), PageBytes(to - from))) return true;
+
+    if (CommitCovering(region.AddressOf(from), region.AddressOf(to))) return true;
     // Some of them may have been idle, and none counts as that any more.
-    discarded = platform::Discard(Pointer(region.AddressOf(from)), PageBytes(to - from));
+    discarded =
+        region.granule == 1 && platform::Discard(Pointer(region.AddressOf(from)), PageBytes(to - from));
   }
-  Give(region.table + from, to - from, PageState::kUnbacked);
+  Give(region.table + from, to - from, region.granule == 1 ? PageState::kUnbacked : PageState::kUntouched);
   if (!discarded) backing::MarkDirty(region, from, to);
   return false;
 }
@@ -57,7 +64,9 @@ bool DiscardToZero(Region& region, std::size_t from, std::size_t to) noexcept {
 // `run` is null beyond the top. The pages are this thread's before the OS hears of them.
 Taken Claim(Region& region, Page* run, std::size_t from, const Request& request) noexcept {
   const std::size_t to = from + request.pages;
-  if (DiscardDecommits() && !request.may_call && !backing::IsBacked(region, from, to)) return Defer(request);
+  const bool commits = NeedsCommit(region, from, to);
+  const bool inherits_fault = huge::WouldInheritFault(region, from, to, request.use);
+  if ((commits || inherits_fault) && !request.may_call) return Defer(request);
   const std::size_t limit = run != nullptr ? region.IndexOf(run) + run->pages : region.usable.load();
   const huge::Groups candidates =
       request.may_call ? huge::Candidates(region, from, to, limit, request.use) : huge::Groups{};
@@ -66,22 +75,19 @@ Taken Claim(Region& region, Page* run, std::size_t from, const Request& request)
   const std::size_t fresh = backing::Take(region, from, to);
   if (fresh != 0) ThisThread()->owed.Add(Min(fresh, backing::Surplus()));
 
+  if (end != to) backing::Withdraw(region, to, end);
+  if (inherits_fault) huge::Forbid(region, from, to);
   std::size_t growth = fresh;
   if (!candidates.Empty()) {
-    backing::Withdraw(region, to, end);
     huge::Grant(region, candidates, to, request.use);
     const bool backed = region.groups[candidates.end - 1].size != Group::Size::kSmall;
     if (end != to) Give(region.table + to, end - to, backed ? PageState::kUntouched : PageState::kUnbacked);
     if (backed) growth += end - to;
   }
   if (growth != 0) huge::NoteGrowth(growth, region.AddressOf(to));
-  // A huge page that its first block never touched must not fall to whoever takes a part of it next.
-  for (const std::size_t edge : {from, to}) {
-    if (request.may_call && edge % kGroupPages != 0 && huge::MayFault(region, edge))
-      huge::Forbid(region, edge, edge + 1);
-  }
+
   const bool discarded = request.zeroed && request.may_call && DiscardToZero(region, from, to);
-  if (DiscardDecommits() && (fresh != 0 || discarded) && !CommitTaken(region, from, to)) return {};
+  if ((commits || (discarded && DiscardDecommits())) && !CommitTaken(region, from, to)) return {};
   return {region.table + from, fresh};
 }
 
@@ -135,7 +141,7 @@ bool Grow(Region& region, std::size_t pages) noexcept {
 // From prefaulted pages, a free run that is quick to find, or the top of a region. Sets `no_room` if no
 // region has any.
 Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
-  for (;;) {
+  for (bool may_map = request.may_call;;) {
     if (request.use != huge::Use::kPrefault && g_prefaulted.Pages() != 0) {
       if (Page* run = g_prefaulted.Find(request.pages, request.align))
         return {g_prefaulted.Cut(run, PagesToAlign(run, request.align), request.pages)};
@@ -146,7 +152,10 @@ Taken TakeQuickly(const Request& request, bool& no_room) noexcept {
     const std::size_t from = region != nullptr ? AlignedTop(*region, request.align) : 0;
     if (region != nullptr && from + request.pages <= region->usable.load())
       return Claim(*region, nullptr, from, request);
-    if (request.may_call && MapAgain(PagesWithSlack(request.pages, request.align), region)) continue;
+    if (Page* run = may_map ? FindUnmapped(PagesWithSlack(request.pages, request.align), region) : nullptr) {
+      may_map = MapAgain(run, PagesWithSlack(request.pages, request.align));
+      continue;
+    }
     no_room = region == nullptr;
     if (no_room) return {};
     if (!request.may_call) return Defer(request);
@@ -214,7 +223,7 @@ Taken TakeAt(Region& region, Page* first, const Request& request) noexcept {
   if (from == region.top) return to <= region.usable.load() ? Claim(region, nullptr, from, request) : Taken{};
   if (!g_free_runs.Tags(first) || first->pages < request.pages) return {};
   // `PreparePages` might commit other pages than these, so the request is refused and not deferred.
-  if (DiscardDecommits() && !request.may_call && !backing::IsBacked(region, from, to)) return {};
+  if (!request.may_call && NeedsCommit(region, from, to)) return {};
   return Claim(region, first, from, request);
 }
 

@@ -70,12 +70,6 @@ Region* TakeUnused(std::size_t capacity) noexcept {
   return *link != nullptr ? std::exchange(*link, (*link)->next_unused) : nullptr;
 }
 
-bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept {
-  STRATA_DETAIL_ASSERT(MayCallSystem());
-  begin = AlignDown(begin, g_os_page.Get());
-  return platform::Commit(Pointer(begin), AlignUp(end, g_os_page.Get()) - begin);
-}
-
 // Harmless on what is committed already, so any number of threads may do it at once.
 bool CommitPages(const Region& region, std::size_t from, std::size_t to) noexcept {
   return CommitCovering(Address(region.table + from), Address(region.table + to)) &&
@@ -105,8 +99,19 @@ os::MapResult MapUpTo(Region& region, std::uintptr_t& end, std::uintptr_t wanted
   return os::MapResult::kDone;
 }
 
+// Pages that were mapped in vain, because their table then did not fit under a limit, would be stranded.
+bool HasAddressSpaceFor(std::size_t pages) noexcept {
+  const std::size_t bytes = pages * (kPageSize + sizeof(Page)) + tune::kLeastCommitStep;
+  const PagesUnlocked unlocked;
+  void* trial = platform::Reserve(bytes);
+  if (trial != nullptr) platform::Release(trial, bytes);
+  return trial != nullptr;
+}
+
 // The table doubles too, so that most steps need no call for it.
 bool MapPages(Region& region, std::size_t to) noexcept {
+  const std::size_t missing = PagesFor(Excess(region.AddressOf(to), region.pages_end));
+  if (missing > PagesFor(2 * tune::kCommitStep) && !HasAddressSpaceFor(missing)) return false;
   const std::size_t step = Min(std::bit_floor(to * sizeof(Page)), tune::kLeastCommitStep);
   os::MapResult mapping = MapUpTo(region, region.pages_end, region.AddressOf(to));
   if (mapping == os::MapResult::kDone)
@@ -292,6 +297,12 @@ bool UseBlock(std::span<std::byte> block, bool is_zero) noexcept {
   region.usable.store(capacity);
   Publish(region, 0);
   return true;
+}
+
+bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept {
+  STRATA_DETAIL_ASSERT(MayCallSystem());
+  begin = AlignDown(begin, g_os_page.Get());
+  return platform::Commit(Pointer(begin), AlignUp(end, g_os_page.Get()) - begin);
 }
 
 bool DiscardDecommits() noexcept { return g_discard_decommits.Get(); }

@@ -70,6 +70,9 @@ void ForgetGrowers() noexcept;
 /// See `platform::Machine`. False until a region has been reserved.
 [[nodiscard]] bool DiscardDecommits() noexcept;
 
+/// Commits the OS pages that the range touches. Without the page lock.
+[[nodiscard]] bool CommitCovering(std::uintptr_t begin, std::uintptr_t end) noexcept;
+
 extern std::atomic<Region*> g_regions[];
 
 [[nodiscard]] Region& FarRegionOf(const Page* page) noexcept;

@@ -27,6 +27,16 @@ std::size_t MoveContents(std::uintptr_t from, std::uintptr_t to, std::size_t pag
   return unbacked >> kPageShift;
 }
 
+// What was unwritten in a huge page stays resident wherever it moves.
+void CarryDoubts(const Page* run, const Page* target) noexcept {
+  const std::size_t from = RegionOf(run).IndexOf(run);
+  const std::size_t to = RegionOf(target).IndexOf(target);
+  for (std::size_t at = 0; at + kGroupPages <= run->pages; at += kGroupPages) {
+    if (huge::HasUnwritten(RegionOf(run), from + at, from + at + kGroupPages))
+      huge::Doubt(RegionOf(target), to + at, to + at + kGroupPages);
+  }
+}
+
 // Only whole groups count as unbacked: the kernel may fill a part of one to make a huge page.
 void GiveMovedFrom(Page* first, std::size_t pages, std::size_t unbacked) noexcept {
   const std::size_t index = RegionOf(first).IndexOf(first);
@@ -45,8 +55,9 @@ Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
   const PageLock lock;
   // A reserve is paid for, and its pages are the ones to use.
   if (UsesBlock() || RegionOf(run).granule != 1 || accounts::SparePages(account) >= pages) return nullptr;
+  const std::size_t ceiling = backing::Ceiling();
   const store::Taken target = accounts::TakeFromStore(account, pages, pages - old_pages, [pages] {
-    return store::Take({.pages = pages, .align = kGroupBytes, .thorough = false, .use = huge::Use::kMove});
+    return store::Take({.pages = pages, .align = kGroupBytes, .thorough = false, .use = huge::Use::kSmall});
   });
   if (target.first == nullptr) return nullptr;
   accounts::Assign(account, pages - old_pages);
@@ -66,9 +77,13 @@ Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept {
     CloseMemory(MemoryOf(target.first), PageBytes(pages));
   }
 
+  if (remap) CarryDoubts(run, target.first);
   OpenRun(account, target.first, pages, PageKind::kHuge, nullptr);
   CloseRun(account, run);
   GiveMovedFrom(run, old_pages, unbacked);
+  if (remap) backing::RestoreCeiling(ceiling);
+  ThisThread()->owed.Set(Min(pages - old_pages, backing::Surplus()));
+  ThisThread()->CountMisses(tune::kMissesPerHousekeeping);  // So that it pays what it owes.
   return target.first;
 }
 

@@ -35,6 +35,14 @@ STRATA_TEST_IN_PLACE(BlocksOfAnySizeFillALimit) {
   }
 }
 
+STRATA_TEST_IN_PLACE(ARefusedBlockStrandsNothing) {
+  strata::Free(strata::Alloc(1));
+  const std::size_t before = MeasureProcess().mapped;
+  LimitAddressSpace(before + 1026 * kMiB);
+  EXPECT_EQ(strata::TryAlloc(1024 * kMiB), nullptr);  // Its descriptors do not fit too.
+  EXPECT_LE(MeasureProcess().mapped, before + kMiB);
+}
+
 STRATA_TEST_IN_PLACE(HolesMakeWayForALargerBlock) {
   LimitAddressSpace(MeasureProcess().mapped + 1024 * kMiB);
   Dice dice(1);

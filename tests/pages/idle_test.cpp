@@ -193,6 +193,24 @@ TEST_IN_CHILD(Idle, ANewPeakIsNotPaidForTwice) {
   }
 }
 
+TEST_IN_CHILD_IF(!strata::kDebug, "it copies", Idle, NorIsOneThatAGrowingBlockMakes) {
+  for (const bool in_place : {true, false}) {
+    strata::Heap heap;
+    std::vector<void*> parts(4);
+    for (void*& part : parts) {
+      part = Filled(heap, 8 * kMiB);
+      Filled(heap, 256 * kKiB);
+    }
+    void* block = Filled(heap, 16 * kMiB);
+    if (!in_place) Filled(heap, 256 * kKiB);
+    for (void* part : parts) heap.Free(part);
+    std::memset(heap.Realloc(block, 50 * kMiB), 1, 50 * kMiB);
+    EXPECT_LE(ResidentBytes(), 56 * kMiB) << in_place;
+    heap.Reset();
+    strata::Trim();
+  }
+}
+
 // The holes do not fit the block, and the block's pages do not stay free for the holes' blocks.
 TEST_IN_CHILD(Idle, AGameThatNeedsMoreThanItsPeakEveryFrameSoonStopsPaying) {
   Worst worst;

@@ -37,8 +37,9 @@ inline constexpr std::size_t kCostOfHole = 8;
 inline constexpr std::size_t kMissesPerHousekeeping = 128;
 /// A heap's inline `Alloc` takes the slow path once in this many calls, so that light work keeps house too.
 inline constexpr std::int32_t kInlineAllocsPerHousekeeping = 1024;
-/// The same while cold pages wait. At 10,000 calls a second, that returns more than 100 MiB a second.
-inline constexpr std::int32_t kInlineAllocsPerReturn = 32;
+/// While cold pages wait, both come this often. At 10,000 calls a second, that returns more than 100 MiB a
+/// second.
+inline constexpr std::int32_t kCallsPerReturn = 32;
 /// A frame counts as this long at least, so a simulation that runs flat out behaves as the game would.
 inline constexpr std::uint32_t kFrame = 16;
 /// Memory that has not been needed for this long is cold. It outlasts a spike that comes every two seconds.
