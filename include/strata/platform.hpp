@@ -26,6 +26,9 @@ struct Machine {
   /// Optional: a full memory fence on every core, and true. Without it, heaps lock in their slow paths, and
   /// cannot take memory back from a thread that sleeps.
   bool (*fence_all_threads)() noexcept = nullptr;
+  /// Optional: makes committed pages inaccessible, or usable again with their contents. False if it cannot.
+  /// Guards need it, and so does the debug variant to stop at a pointer into an ended frame or level.
+  bool (*protect)(void* memory, std::size_t bytes, bool accessible) noexcept = nullptr;
 };
 
 /// Only `address_space` may differ from one call to the next.

@@ -10,12 +10,8 @@
 extern "C" {
 #endif
 
-/** The last two arguments of the calls that take a file and a line. The fast variant keeps neither. */
-#if defined(STRATA_DEBUG) && STRATA_DEBUG
+/** The last two arguments of the calls that take a file and a line. */
 #define STRATA_HERE __FILE__, __LINE__
-#else
-#define STRATA_HERE "", 0
-#endif
 
 /** Stand-ins for malloc, realloc and free, on this thread's current allocator. Null on failure. */
 #define STRATA_MALLOC(size) strata_try_alloc(NULL, (size), 16, STRATA_HERE)
@@ -261,6 +257,26 @@ void strata_set_quarantine_size(size_t bytes);
  * `file` is the end of the path; line 0 is any line. Any thread. */
 void strata_silence_pointer_warnings(const char* file, int line);
 
+/** Has one block in `one_in` end against an inaccessible page, and become inaccessible when it is freed or
+ * its frame or level ends. At most `most_blocks` have guards at once; 1000 and 4096 are usual. Returns 0, and
+ * changes nothing, for a 0 or where pages cannot be protected. Any thread. */
+int strata_start_guards(size_t one_in, size_t most_blocks);
+/** Blocks that have guards keep them. */
+void strata_stop_guards(void);
+/** For a crash handler: writes what Strata knows of `address` to `text`, with a null character, and returns
+ * its length, or 0 if it knows nothing. It waits for no lock and allocates nothing. */
+size_t strata_describe(const void* address, char* text, size_t size);
+
+/** The state of a rule. It must stay where it is until `strata_allow_allocations`. */
+typedef struct strata_rule {
+  uint64_t opaque[10];
+} strata_rule;
+
+/** Until `strata_allow_allocations`, which the same thread or fiber must call, a request that may lock or
+ * fault is `STRATA_ERROR_FORBIDDEN`. `name` is copied. */
+void strata_forbid_allocations(strata_rule* rule, const char* name);
+void strata_allow_allocations(strata_rule* rule);
+
 /* Files. Paths are UTF-8. A file's failure never goes to the error handler. */
 
 typedef struct strata_file_result {
@@ -326,14 +342,15 @@ typedef enum strata_error_kind {
   STRATA_ERROR_WRITE_AFTER_FREE,
   STRATA_ERROR_CONCURRENT_USE,
   STRATA_ERROR_STALE_HANDLE,
-  STRATA_ERROR_PINNED
+  STRATA_ERROR_PINNED,
+  STRATA_ERROR_FORBIDDEN
 } strata_error_kind;
 
 /** The strings are never null, and live until the handler returns. */
 typedef struct strata_error {
   strata_error_kind kind;
   const char* allocator;
-  const char* file; /**< Empty in the fast variant. */
+  const char* file; /**< Empty where the call had none. */
   int line;
   const char* message;
 } strata_error;

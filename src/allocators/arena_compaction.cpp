@@ -17,19 +17,19 @@ Block* ArenaEngine::SinkHole() const noexcept {
 // `hole` may have just swallowed the block at which the cursor or the chunk's lowest hole stood.
 void ArenaEngine::NoteHole(Block* hole) noexcept {
   Page* chunk = ChunkOf(hole);
-  auto* place = reinterpret_cast<FreeNode*>(hole);
-  if (chunk->free != nullptr && Address(place) < Address(chunk->free)) chunk->free = place;
+  const std::uintptr_t place = Address(hole);
+  if (chunk->head != 0 && place < chunk->head) chunk->head = place;
   if (chunk == swept_ && Address(hole->Next()) > Address(cursor_)) {
     if (Address(hole) < Address(cursor_)) cursor_ = hole;
-  } else if (chunk->free == nullptr) {
-    chunk->free = place;
+  } else if (chunk->head == 0) {
+    chunk->head = place;
     dirty_.PushBack(chunk);
   }
 }
 
 void ArenaEngine::Forget(Page* chunk) noexcept {
-  if (chunk->free != nullptr) dirty_.Remove(chunk);
-  chunk->free = nullptr;
+  if (chunk->head != 0) dirty_.Remove(chunk);
+  chunk->head = 0;
   if (chunk == sink_) sink_ = nullptr;
   if (chunk == swept_) swept_ = nullptr;
 }
@@ -79,7 +79,7 @@ void ArenaEngine::Move(Block* to, Block* from) noexcept {
 bool ArenaEngine::StartSweep() noexcept {
   swept_ = dirty_.PopFront();
   if (swept_ == nullptr) return false;
-  cursor_ = reinterpret_cast<Block*>(std::exchange(swept_->free, nullptr));
+  cursor_ = Block::At(std::exchange(swept_->head, 0));
   if (swept_ == sink_) sink_ = nullptr;
   // If the sink has room for what lies below the first hole, the whole chunk may be emptied.
   if (const Block* room = SinkHole();
@@ -106,7 +106,7 @@ void ArenaEngine::PassOver(Block* hole, Block* block) noexcept {
   if (hole == nullptr) return;
   if (Slot& slot = slots_[HeaderOf(block).slot]; slot.object != nullptr && slot.pins != 0)
     slot.pins |= Slot::kBlocking;
-  if (swept_->free != nullptr || hole->Size() < kPageSize) return;
+  if (swept_->head != 0 || hole->Size() < kPageSize) return;
   if (const auto cut = heap_.ReleasePagesOf(hole); cut.done) swept_ = cut.upper;
 }
 
@@ -139,14 +139,13 @@ std::size_t ArenaEngine::SweepOne() noexcept {
     return 0;
   }
   // While it moves, the object owns the hole as well, since its move constructor may use the arena.
-  if (swept_->free == reinterpret_cast<FreeNode*>(block)) swept_->free = reinterpret_cast<FreeNode*>(hole);
+  if (swept_->head == Address(block)) swept_->head = Address(hole);
   heap_.Blocks().Absorb(hole);
   cursor_ = hole;
   Move(hole, block);
   const Block* after = hole->Next();
   static_cast<void>(heap_.Blocks().Resize(hole, size - Block::kHeader));
-  if (swept_->free == reinterpret_cast<const FreeNode*>(after))
-    swept_->free = reinterpret_cast<FreeNode*>(hole);
+  if (swept_->head == Address(after)) swept_->head = Address(hole);
   if (cursor_ == hole) cursor_ = hole->Next();
   return moved;
 }

@@ -154,7 +154,7 @@ void ArenaEngine::Clear() noexcept {
   dirty_ = {};
   swept_ = sink_ = nullptr;
   cursor_ = nullptr;
-  whole_buffer_.free = nullptr;
+  whole_buffer_.head = 0;
 }
 
 Usage ArenaEngine::Count() noexcept { return heap_.Blocks().Count(); }
@@ -179,7 +179,7 @@ bool ArenaEngine::Validate() noexcept {
     return block == place;
   };
   for (Page* chunk = dirty_.Front(); chunk != nullptr; chunk = chunk->links.next) {
-    if (!starts_block(chunk, chunk->free)) return false;
+    if (!starts_block(chunk, Pointer(chunk->head))) return false;
   }
   return swept_ == nullptr || starts_block(swept_, cursor_);
 }

@@ -32,6 +32,11 @@ bool BucketEngine::Free(void* p) noexcept {
   return InHugeRun(owner_, page) ? FreeHuge(owner_.account, page, p) : core_.Free(page, p);
 }
 
+bool BucketEngine::IsFreed(const void* p) noexcept {
+  const Page* page = PageOf(p);
+  return !InHugeRun(owner_, page) && core_.IsFreed(page, p);
+}
+
 std::size_t BucketEngine::SizeOf(const void* p) noexcept {
   const Page* page = PageOf(p);
   return InHugeRun(owner_, page) ? SizeOfHuge(page, p) : core_.SizeOf(page, p);

@@ -54,7 +54,7 @@ Result<Page> BumpCore::Grow(std::size_t size, std::size_t align, bool may_call) 
   }
   const auto [chunk, refusal] = TakeChunk(account_, PagesFor(size), wanted, nullptr, align, may_call);
   if (chunk == nullptr) return refusal;
-  if (chunk_ != nullptr) chunk_->free = Pointer<FreeNode>(window_.top.Get());
+  if (chunk_ != nullptr) chunk_->head = window_.top.Get();
   chunk->links.next = chunk_;
   Enter(chunk, MemoryOf(chunk), position);
   return chunk;
@@ -86,7 +86,7 @@ bool BumpCore::AnyRangeAbove(std::size_t position, F test) const noexcept {
     chunk = chunk != nullptr ? chunk->links.next : nullptr;
     if (chunk == nullptr) break;
     begin = MemoryOf(chunk);
-    top = Address(chunk->free);
+    top = chunk->head;
   }
   return false;
 }
@@ -109,7 +109,7 @@ void BumpCore::Rewind(std::size_t position) noexcept {
   while (chunk_ != nullptr && chunk_->links.next != nullptr && position <= ChunkPosition()) {
     Page* older = chunk_->links.next;
     ReleaseRun(account_, chunk_);
-    Enter(older, Address(older->free), ChunkPosition());
+    Enter(older, older->head, ChunkPosition());
   }
   window_.top.Set(position - bias_.Get());
   // A level's heap shares the budget, and cannot trim a stack that another thread may be using.
@@ -154,7 +154,7 @@ void BumpCore::KeepAboveTop(std::size_t bytes) noexcept {
   if (keep != 0) {
     SetEnd(begin_ + chunk_->Bytes());
   } else {
-    Enter(older, older != nullptr ? Address(older->free) : 0, Position());
+    Enter(older, older != nullptr ? older->head : 0, Position());
   }
 }
 
@@ -168,7 +168,7 @@ bool BumpCore::Validate() const noexcept {
   std::size_t used = top - begin_;
   for (const Page* chunk = chunk_ != nullptr ? chunk_->links.next : nullptr; chunk != nullptr;
        chunk = chunk->links.next) {
-    const std::size_t in_chunk = Address(chunk->free) - MemoryOf(chunk);
+    const std::size_t in_chunk = chunk->head - MemoryOf(chunk);
     if (in_chunk > chunk->Bytes() || chunk->owner.Get() != account_.owner) return false;
     used += in_chunk;
   }

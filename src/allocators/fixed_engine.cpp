@@ -2,6 +2,7 @@
 
 #include "../pages/page_source.hpp"
 #include "strata/allocators/fixed_heap.hpp"
+#include "strata/core/free_words.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
@@ -84,9 +85,13 @@ bool FixedEngine::IsBlock(const void* p) const noexcept {
 }
 
 bool FixedEngine::Free(void* p) noexcept {
-  if (live_.Get() == 0 || !IsBlock(p)) return false;
+  if (IsFreed(p) || !IsBlock(p)) return false;
   Push(free_[list_], p);
   return true;
+}
+
+bool FixedEngine::IsFreed(const void* p) noexcept {
+  return p == free_[list_] || (live_.Get() == 0 && IsBlock(p));
 }
 
 void* FixedEngine::BlockAround(void* p) noexcept {
@@ -107,7 +112,8 @@ Usage FixedEngine::Count() noexcept {
 bool FixedEngine::Validate() noexcept {
   std::size_t free = 0;
   for (const FreeNode* node = free_[list_]; node != nullptr; node = node->next) {
-    if (++free > carved_ || !owner_.Owns(node) || !IsBlock(node)) return false;
+    if (++free > carved_ || !owner_.Owns(node) || !IsBlock(node))
+      return Unsound("the list of free blocks is broken", Address(node));
   }
   return free + live_.Get() == carved_ && carved_ <= shape_.count && next_ <= end_;
 }

@@ -6,6 +6,7 @@
 
 #include "../base/wording.hpp"
 #include "../pages/bookkeeping.hpp"
+#include "../pages/growing_array.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -18,12 +19,40 @@ struct Found {
   std::size_t size;
 };
 
+// No other thread is using the allocator, so its list needs no lock.
+class GuardedByShadow {
+ public:
+  explicit GuardedByShadow(const AllocatorBase& allocator) noexcept : first_(allocator.guarded.Front()) {
+    for (const GuardedBlock* block = first_; block != nullptr; block = block->links.next) sorted_.Add(block);
+    std::ranges::sort(sorted_.Items(), {}, ShadowAddress);
+  }
+
+  [[nodiscard]] Found AsUserKnowsIt(void* shadow, std::size_t size) noexcept {
+    const auto place = std::ranges::lower_bound(sorted_.Items(), Address(shadow), {}, ShadowAddress);
+    const GuardedBlock* block =
+        place != sorted_.Items().end() && (*place)->shadow == shadow ? *place : nullptr;
+    for (const GuardedBlock* each = sorted_.IsWhole() ? nullptr : first_; each != nullptr;
+         each = each->links.next)
+      block = each->shadow == shadow ? each : block;
+    return block != nullptr ? Found{block->address, block->size} : Found{Address(shadow), size};
+  }
+
+ private:
+  [[nodiscard]] static std::uintptr_t ShadowAddress(const GuardedBlock* block) noexcept {
+    return Address(block->shadow);
+  }
+
+  const GuardedBlock* first_;
+  GrowingArray<const GuardedBlock*> sorted_;
+};
+
 // Fills `room` with the lowest blocks above `after`, in order, and returns the part that it used.
 std::span<Found> ListBlocks(AllocatorBase& allocator, std::uintptr_t after, std::span<Found> room,
                             Site site) {
+  GuardedByShadow guarded(allocator);
   std::size_t count = 0;
   const auto note = [&](void* block, std::size_t size) {
-    const Found found{Address(block), size};
+    const Found found = guarded.AsUserKnowsIt(block, size);
     if (found.address <= after) return;
     if (count != room.size()) {
       room[count++] = found;

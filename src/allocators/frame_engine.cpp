@@ -1,7 +1,9 @@
 #include "strata/allocators/detail/frame_engine.hpp"
 
+#include "../core/guarded.hpp"
 #include "../core/sampling.hpp"
 #include "../pages/bookkeeping.hpp"
+#include "../pages/ended_runs.hpp"
 #include "../pages/page_lock.hpp"
 #include "../pages/page_source.hpp"
 #include "../tracking/tracking.hpp"
@@ -106,19 +108,23 @@ void FrameEngine::Clear(Generation& generation) noexcept {
 
 void FrameEngine::Swap() {
   Generation& older = generations_[1 - current_];
+  const auto goes = [&older](const void* shadow) { return older.core.IsAbove(shadow, 0); };
   Finalize(older);
   owner_.CloseGuests([&](RangeSearch search) {
     const Hold hold(caches_.lock);  // Another thread may trim.
-    return older.core.SearchAbove(0, search);
+    AllocatorBase* guest = older.core.SearchAbove(0, search);
+    return guest != nullptr ? guest : SearchGuarded(owner_, false, goes, search);
   });
   if constexpr (kDebug) {
     tracking::InspectRange(owner_, 0, older_blocks_);
+    if (!owner_.HasBuffer()) NoteEnding(owner_.account, nullptr, Lifetime::kFrame);
     tracking::ForgetRange(owner_, 0, older_blocks_);
     older_blocks_ = tracking::BlockCount(owner_);
   }
   ShowRelease(owner_, Watcher::Blocks::kOlder, older_samples_);
   older_samples_ = owner_.sampled.taken.Get();
   const Hold hold(caches_.lock);
+  ReleaseGuarded(owner_, false, goes);
   CloseWindows();
   // Under a budget, the finished frame gives up its unused pages, which the next frame may need.
   if (owner_.account.budget.Get() != 0) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "../core/guarded.hpp"
 #include "../core/sampling.hpp"
 #include "../tracking/tracking.hpp"
 
@@ -47,17 +48,22 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
     return;
   }
   const Marker target = marker;  // It may lie in the memory that is about to go.
+  const auto goes = [&](const void* shadow) { return core_.IsAbove(shadow, target.position_); };
   FinalizeDownTo(target.finalizers_);
   if (owner_.has_guests.Get()) {
     // Under `Locked`, another thread may trim. Its lock cannot be taken inside the search, under the list's.
     std::optional<AllocatorLock> lock;
     if (owner_.locked.load(std::memory_order_relaxed)) lock.emplace(owner_, site);
-    owner_.CloseGuests([&](RangeSearch search) { return core_.SearchAbove(target.position_, search); });
+    owner_.CloseGuests([&](RangeSearch search) {
+      AllocatorBase* guest = core_.SearchAbove(target.position_, search);
+      return guest != nullptr ? guest : SearchGuarded(owner_, true, goes, search);
+    });
   }
   if constexpr (kDebug) tracking::InspectRange(owner_, target.blocks_, SIZE_MAX);
   const AllocatorLock lock(owner_, site);
   if constexpr (kDebug) tracking::ForgetRange(owner_, target.blocks_, SIZE_MAX);
   ShowRelease(owner_, Watcher::Blocks::kNewer, target.samples_);
+  ReleaseGuarded(owner_, true, goes);
   if (target.position_ <= core_.Position()) core_.Rewind(target.position_);
 }
 
@@ -94,6 +100,7 @@ bool StackEngine::TakeBackLast(void* p, std::size_t size, std::size_t align) noe
   if (!core_.EndsWith(Address(p) - FrontZone(align), gross)) return false;
   if constexpr (kDebug) tracking::ForgetRange(owner_, tracking::BlockCount(owner_) - 1, SIZE_MAX);
   ShowFree(owner_, p);
+  ReleaseGuarded(owner_, true, [p](const void* shadow) { return shadow == p; });
   core_.Rewind(core_.Position() - gross);
   return true;
 }
@@ -102,7 +109,7 @@ bool TakeBackLast(AllocatorBase* allocator, void* p, std::size_t size, std::size
   AllocatorBase* owner = allocator != nullptr && allocator->HasBuffer() ? allocator : OwnerOf(p);
   if (owner == nullptr || !owner->traits.bump) return false;
   const AllocatorLock lock(*owner);
-  return owner->engine->TakeBackLast(p, size, align);
+  return owner->engine->TakeBackLast(owner->HasBuffer() ? p : ShadowOf(p), size, align);
 }
 
 void StackEngine::Clear() noexcept {

@@ -41,7 +41,7 @@ bool VariableEngine<Index>::FreeFast(void* p) noexcept {
   if (Page* page = nullptr; owner_.HasBuffer()) {
     block = heap_.LiveBlock(p);
   } else if (FindNearPage(p, page) && page->owner.Get() == &owner_ && page->kind.Get() == PageKind::kChunk) {
-    block = LiveBlockInChunk(page, p);
+    block = heap_.LiveBlockInChunk(page, p);
   }
   if (block != nullptr) heap_.Free(block);
   return block != nullptr;
@@ -72,6 +72,11 @@ bool VariableEngine<Index>::Free(void* p) noexcept {
   Block* block = heap_.LiveBlock(p);
   if (block != nullptr) heap_.Free(block);
   return block != nullptr;
+}
+
+template <FreeIndex Index>
+bool VariableEngine<Index>::IsFreed(const void* p) noexcept {
+  return HugePage(p) == nullptr && heap_.IsFreed(p);
 }
 
 template <FreeIndex Index>

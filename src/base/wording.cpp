@@ -1,11 +1,28 @@
 #include "wording.hpp"
 
+#include <cstdarg>
 #include <cstdio>
+
 #include <iterator>
+#include "strata/base/sizes.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 // Integer arithmetic, since "%f" follows the locale.
+Text::Text(std::span<char> buffer) noexcept : buffer_(buffer) {
+  if (!buffer.empty()) buffer[0] = '\0';
+}
+
+Text& Text::Say(const char* format, ...) noexcept {
+  if (buffer_.empty()) return *this;
+  std::va_list arguments;
+  va_start(arguments, format);
+  const int wanted = std::vsnprintf(&buffer_[length_], buffer_.size() - length_, format, arguments);
+  va_end(arguments);
+  if (wanted > 0) length_ = Min(length_ + static_cast<std::size_t>(wanted), buffer_.size() - 1);
+  return *this;
+}
+
 BytesText::BytesText(std::size_t bytes) noexcept {
   if (bytes < 1024) {
     std::snprintf(text_, sizeof text_, "%zu byte%s", bytes, Plural(bytes));

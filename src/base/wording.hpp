@@ -1,6 +1,7 @@
 // Small helpers for messages.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "strata/base/compiler.hpp"
@@ -10,6 +11,20 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 inline constexpr const char* kNoSite = "(no site)";
 inline constexpr const char* kTakeFromGeneral =
     "Take such blocks from a Heap, VariableHeap, FreeListAllocator, BucketAllocator or SnapshotHeap.";
+
+/// Text that is written piece by piece into a caller's buffer, and ends in a null character. What does not
+/// fit is cut.
+class Text {
+ public:
+  explicit Text(std::span<char> buffer) noexcept;
+
+  Text& Say(const char* format, ...) noexcept STRATA_DETAIL_PRINTF(2, 3);
+  [[nodiscard]] std::size_t Length() const noexcept { return length_; }
+
+ private:
+  std::span<char> buffer_;
+  std::size_t length_ = 0;
+};
 
 /// A size in words: "24 bytes", "29.5 MiB".
 class BytesText {

@@ -22,6 +22,7 @@ static_assert(STRATA_ERROR_WRITE_AFTER_FREE == static_cast<int>(ErrorKind::kWrit
 static_assert(STRATA_ERROR_CONCURRENT_USE == static_cast<int>(ErrorKind::kConcurrentUse));
 static_assert(STRATA_ERROR_STALE_HANDLE == static_cast<int>(ErrorKind::kStaleHandle));
 static_assert(STRATA_ERROR_PINNED == static_cast<int>(ErrorKind::kPinned));
+static_assert(STRATA_ERROR_FORBIDDEN == static_cast<int>(ErrorKind::kForbidden));
 static_assert(STRATA_ACTION_ABORT == static_cast<int>(ErrorAction::kAbort));
 static_assert(STRATA_ACTION_RETRY == static_cast<int>(ErrorAction::kRetry));
 static_assert(STRATA_ACTION_CONTINUE == static_cast<int>(ErrorAction::kContinue));

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "../base/wording.hpp"
+#include "rules.hpp"
 #include "strata/base/sizes.hpp"
 #include "strata/core/message.hpp"
 
@@ -60,10 +61,15 @@ void Fault::ReportFatal() const {
   Abort();
 }
 
-ErrorAction Fault::Ask() const { return g_handler.load()(Error{kind_, allocator_, site_, text_}); }
+ErrorAction Fault::Ask() const {
+  const RuleLifted lifted;
+  return g_handler.load()(Error{kind_, allocator_, site_, text_});
+}
+
+void Fault::Print() const noexcept { PrintLine("%s", text_); }
 
 void Fault::Abort() const noexcept {
-  PrintLine("%s", text_);
+  Print();
   std::abort();
 }
 

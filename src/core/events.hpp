@@ -8,6 +8,7 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
+class Text;
 
 /// A part's handlers, of which any may be null. It is static, and stays attached.
 struct Listener {
@@ -24,6 +25,10 @@ struct Listener {
   void (*keep_house)(Allowance& allowance) noexcept = nullptr;
   /// Gives up all the memory that it can do without.
   void (*trim)() noexcept = nullptr;
+  /// The OS has refused memory, so it gives up even what `trim` keeps.
+  void (*out_of_memory)() noexcept = nullptr;
+  /// Says what it knows of an address, if `text` is still empty. It waits for no lock and allocates nothing.
+  void (*describe)(const void* address, Text& text) noexcept = nullptr;
   /// The module's static destructors have run.
   void (*unloading)() = nullptr;
   void (*freeze)() noexcept = nullptr;

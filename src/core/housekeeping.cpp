@@ -25,6 +25,7 @@ void KeepHouseAfterFrame() noexcept {
 
 void KeepHouseAfterMisses() noexcept {
   ThreadState* thread = ThisThread();
+  if (thread->rule != nullptr) return;  // It may make system calls, so it waits for the rule's end.
   thread->misses.Set(0);
   const std::size_t owed = thread->owed.Get();
   thread->owed.Set(0);

@@ -1,9 +1,11 @@
 // How an allocator begins, is reset and ends.
 
 #include "../pages/bookkeeping.hpp"
+#include "../pages/ended_runs.hpp"
 #include "../pages/page_source.hpp"
 #include "events.hpp"
 #include "fork.hpp"
+#include "guarded.hpp"
 #include "named_budgets.hpp"
 #include "registry.hpp"
 #include "sampling.hpp"
@@ -32,7 +34,9 @@ AllocatorBase::AllocatorBase(const Options& options, const Traits& engine_traits
   text[given.copy(text, room)] = '\0';
   name = text;
   account.owner = this;
-  account.loads = traits.IsPassingLevel();
+  account.lifetime = traits.IsPassingLevel()             ? Lifetime::kLevel
+                     : traits.bump && traits.thread_safe ? Lifetime::kFrame
+                                                         : Lifetime::kOther;
   if (level != nullptr) account.payer = &level->account;
 }
 
@@ -92,11 +96,14 @@ void AllocatorBase::PrepareToClear(Ending ending) {
   }
   if (stack != nullptr) stack->Inspect(Ending::kReset);
   Inspect(ending);
+  if (kDebug && !HasBuffer())
+    NoteEnding(account, stack != nullptr ? &stack->account : nullptr, account.lifetime);
 }
 
 void AllocatorBase::Clear() {
   const AllocatorLock lock(*this, AllocatorLock::Alone{});
   ShowRelease(*this, Watcher::Blocks::kAll);
+  ReleaseGuarded(*this, true, [](const void* /*shadow*/) { return true; });
   Forget();
   engine->Clear();
 }

@@ -3,6 +3,7 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "rules.hpp"
 #include "threads.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {
@@ -35,6 +36,7 @@ void PrintLines(const char* lines) noexcept {
   if (thread.printing.exchange(true)) return WriteByDefault(lines);
   // The message may be about the innermost allocator, which is full or about to lose its blocks.
   ScopeNode* scopes = own != nullptr ? own->ExchangeScopes(nullptr) : nullptr;
+  const RuleLifted lifted;
   handler(lines);
   if (own != nullptr) own->ExchangeScopes(scopes);
   thread.printing.store(false);

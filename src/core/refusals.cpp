@@ -1,4 +1,6 @@
-// Putting a failed request, or a pointer that is no block, into words.
+// Putting a failed request into words.
+#include <cstdio>
+
 #include "../base/wording.hpp"
 #include "../pages/page_source.hpp"
 #include "registry.hpp"
@@ -13,6 +15,27 @@ void SayShortfall(Fault& fault, Refusal refusal, std::size_t budget, std::size_t
   if (pages <= left) return;  // Another thread has freed some since.
   fault.Say("With its overhead the request needs %zu more page%s of 16 KiB, and the budget has %zu left. ",
             pages, Plural(pages), left);
+}
+
+void SayLargest(Fault& fault) noexcept {
+  struct Holder {
+    std::size_t bytes = 0;
+    char name[64] = "";
+  };
+  Holder largest[3];
+  VisitAllocators([&largest](AllocatorBase& allocator) {
+    Holder holder{allocator.level == nullptr ? allocator.account.committed.Get() : 0};
+    std::snprintf(holder.name, sizeof holder.name, "%s", allocator.name);
+    for (Holder& place : largest) {
+      if (holder.bytes > place.bytes) std::swap(holder, place);
+    }
+  });
+  for (const Holder& holder : largest) {
+    if (holder.bytes != 0)
+      fault.Say("%s\"%s\" holds ", &holder == largest ? "Of that, " : ", ", holder.name)
+          .SayBytes(holder.bytes);
+  }
+  if (largest[0].bytes != 0) fault.Say(". ");
 }
 
 }  // namespace
@@ -52,9 +75,11 @@ Fault AllocatorBase::DescribeExhaustion(Refusal refusal, std::size_t size, Site 
     const Stats total = TotalPageStats();
     SayShortfall(fault, refusal, total.budget, total.committed);
     fault.Say("All allocators together have ").SayBytes(total.committed).Say(" of ").SayBytes(total.budget);
-    return fault.Say(". Raise the total budget.");
+    SayLargest(fault.Say(". "));
+    return fault.Say("Raise the total budget.");
   }
   fault.Say("All allocators together have ").SayBytes(TotalPageStats().committed).Say(". ");
+  SayLargest(fault);
   const BlockRoom room = RoomInBlock();
   if (!room.confined)
     return fault.Say("The operating system refused more. Free memory, or raise the process's limits.");
@@ -78,29 +103,6 @@ void AllocatorBase::ReportRefusal(Refusal refusal, std::size_t size, std::size_t
               max_align);
   }
   fault.ReportFatal();
-}
-
-void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site) {
-  const AllocatorBase* owner = allocator != nullptr && allocator->InBuffer(p) ? allocator : OwnerOf(p);
-  const bool wrong = owner != nullptr && allocator != nullptr && owner != allocator;
-  Fault fault(wrong ? ErrorKind::kWrongAllocator : ErrorKind::kInvalidPointer,
-              allocator != nullptr ? allocator->name : "", site);
-  if (wrong) {
-    fault.Say("%p was given to \"%s\", but belongs to \"%s\". Give it to its own allocator.", p,
-              allocator->name, owner->name);
-  } else if (owner != nullptr) {
-    fault.Say(
-        "%p is in \"%s\", but is no live block: it was freed already, points inside a block, or has a "
-        "handle. ",
-        p, owner->name);
-    fault.Say("Link strata::debug to see which.");
-  } else {
-    fault.Say(
-        "%p is a foreign pointer: it is not from Strata, is from an allocator with a .buffer, or has been ",
-        p);
-    fault.Say("released. Give it back the way it came, or link strata::debug to learn more.");
-  }
-  fault.Report();
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,9 +1,12 @@
 #include "registry.hpp"
 
+#include "guarded.hpp"
+
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_built_in_lock{LockRank::kBuiltIn};
 constinit Relaxed<const Watcher*> g_watcher;
+constinit Published<const Guards> g_guards;
 
 namespace {
 

@@ -5,10 +5,13 @@
 #include "../pages/sparse.hpp"
 #include "../platform/os.hpp"
 #include "../platform/sanitizers.hpp"
+#include "damage.hpp"
 #include "events.hpp"
+#include "guarded.hpp"
 #include "housekeeping.hpp"
 #include "registry.hpp"
 #include "sampling.hpp"
+#include "strata/core/free_words.hpp"
 #include "threads.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
@@ -113,6 +116,7 @@ STRATA_DETAIL_NOINLINE Result<void> AllocatorBase::AllocAfterMakingRoom(Refusal 
     TrimAlone(refusal.reason == Refusal::kFull ? Tidy::kFull : Tidy::kRoom);
     Result<void> block = Place(size, align, origin);
     if (!block && block.refusal.IsShared()) {
+      if (block.refusal.reason == Refusal::kSystem) Announce(&Listener::out_of_memory);
       TrimShared(Tidy::kIdle);
       block = Place(size, align, origin);
     }
@@ -126,6 +130,9 @@ STRATA_DETAIL_NOINLINE Result<void> AllocatorBase::AllocAfterMakingRoom(Refusal 
 STRATA_DETAIL_INLINE Result<void> AllocatorBase::AllocUnwatched(std::size_t size, std::size_t align,
                                                                 const Origin& origin) {
   if (!IsPowerOfTwo(align) || !Accepts(size, align)) return Refusal::kFull;
+  if (IsUnderRule()) [[unlikely]] {
+    return AllocUnderRule(size, align, origin);
+  }
   const Result<void> block = Place(size, align, origin);
   if (!HasBuffer()) CountMiss();
   return block ? block : AllocAfterMakingRoom(block.refusal, size, align, origin);
@@ -133,7 +140,9 @@ STRATA_DETAIL_INLINE Result<void> AllocatorBase::AllocUnwatched(std::size_t size
 
 Result<void> AllocatorBase::AllocOrRefuse(std::size_t size, std::size_t align, Origin origin) {
   const Result<void> block = AllocUnwatched(size, align, origin);
-  return block ? ShowAlloc(block.value, this, size, origin) : block;
+  if (block) return FinishAlloc(block.value, this, size, align, origin);
+  ReportAnyNotedDamage(origin.site);
+  return block;
 }
 
 // Only a first attempt watches for fresh pages: making room runs other code, which may use those that it
@@ -142,14 +151,14 @@ Result<void> AllocatorBase::AllocZeroedOrRefuse(std::size_t size, std::size_t al
   const bool comes_zeroed = engine->ComesZeroed(size);
   void* zeroed = nullptr;
   if (size >= tune::kLeastSparse && !comes_zeroed && !HasBuffer() && IsPowerOfTwo(align) &&
-      Accepts(size, align)) {
+      Accepts(size, align) && !IsUnderRule()) {
     const FreshPageWatch watch(StartThread());
     if ((zeroed = Place(size, align, origin).value) != nullptr) {
       watch.Zero(zeroed, size);
       CountMiss();
     }
   }
-  if (zeroed != nullptr) return ShowAlloc(zeroed, this, size, origin);
+  if (zeroed != nullptr) return FinishAlloc(zeroed, this, size, align, origin);
   const Result<void> block = AllocOrRefuse(size, align, origin);
   if (!block) return block;
   // The debug variant has filled the start even of a block that came zeroed.
@@ -169,7 +178,8 @@ void* AllocatorBase::TryAllocZeroed(std::size_t size, std::size_t align, Origin 
 void* AllocatorBase::Alloc(std::size_t size, std::size_t align, Origin origin) {
   for (origin = FromCaller(origin);;) {
     const Result<void> block = AllocUnwatched(size, align, origin);
-    if (block) return ShowAlloc(block.value, this, size, origin);
+    if (block) return FinishAlloc(block.value, this, size, align, origin);
+    ReportAnyNotedDamage(origin.site);
     ReportRefusal(block.refusal, size, align, origin.site);
   }
 }
@@ -188,13 +198,6 @@ bool AllocatorBase::Owns(const void* p) const noexcept {
   return owner != nullptr && (owner == this || owner == level_stack.load(std::memory_order_relaxed));
 }
 
-// Whether `p` can be handed to the engine: in the buffer, or in a page that is marked as this allocator's.
-STRATA_DETAIL_INLINE bool AllocatorBase::MayHoldBlockAt(const void* p) const noexcept {
-  if (HasBuffer()) return InBuffer(p);
-  const Page* page = FindPage(p);
-  return page != nullptr && page->owner.Get() == this && page->kind.Get() >= PageKind::kBucket;
-}
-
 void AllocatorBase::Free(void* p, Site site) {
   if (p == nullptr) return;
   if (AllocatorBase* stack = level_stack.load(std::memory_order_relaxed);
@@ -202,8 +205,11 @@ void AllocatorBase::Free(void* p, Site site) {
     stack->Free(p, site);
     return;
   }
-  if (!traits.bump) ShowFree(*this, p);
+  if (IsDetoured() || g_guards.Get() != nullptr) [[unlikely]] {
+    return FreeOnDetour(p, site);
+  }
   Release(p, site);
+  ReportAnyNotedDamage(site);
 }
 
 void AllocatorBase::Release(void* p, Site site) {
@@ -232,7 +238,8 @@ std::size_t AllocatorBase::CheckedSize(const void* p, Site site) {
         .Report();
     return SIZE_MAX;
   }
-  return Measure(p, site);
+  const GuardedBlock* block = LiveGuardedAt(p);
+  return block != nullptr ? block->size : Measure(p, site);
 }
 
 std::size_t AllocatorBase::Measure(const void* p, Site site) {
@@ -284,16 +291,30 @@ Result<void> AllocatorBase::MoveUnwatched(void* p, std::size_t old_size, std::si
   return moved;
 }
 
-STRATA_DETAIL_INLINE Result<void> AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size,
-                                                      std::size_t align, Origin origin) {
+Result<void> AllocatorBase::Move(void* p, std::size_t old_size, std::size_t size, std::size_t align,
+                                 Origin origin) {
+  if (GuardedBlock* block = g_guards.Get() != nullptr ? LiveGuardedAt(p) : nullptr)
+    return MoveGuarded(*block, size, align, origin);
   const auto move = [&] { return MoveUnwatched(p, old_size, size, align, origin); };
+  if (!IsDetoured()) return move();
+  if (IsUnderRule() && !HasBuffer()) ReportForbidden("a Realloc", origin.site);
+  const RuleLifted lifted;
   const Watcher* watcher = g_watcher.Get();
   return watcher == nullptr ? move() : watcher->resizing(*this, p, old_size, size, origin, move);
 }
 
+// The debug variant's `Measure` has seen to a freed block already.
+std::size_t AllocatorBase::SizeToRealloc(void* p, Site site) {
+  const std::size_t size = CheckedSize(p, site);
+  if (kDebug || size == SIZE_MAX || !MayHoldBlockAt(p) || !link::LooksFree(p)) return size;
+  if (const AllocatorLock lock(*this); !engine->IsFreed(p)) return size;
+  ReportBadPointer(this, p, site);
+  return SIZE_MAX;
+}
+
 Result<void> AllocatorBase::ReallocOrRefuse(void* p, std::size_t size, std::size_t align, Origin origin) {
   if (p == nullptr) return AllocOrRefuse(size, align, origin);
-  const std::size_t old_size = CheckedSize(p, origin.site);
+  const std::size_t old_size = SizeToRealloc(p, origin.site);
   return old_size != SIZE_MAX ? Move(p, old_size, size, align, origin) : Refusal::kFull;
 }
 
@@ -305,7 +326,7 @@ void* AllocatorBase::Realloc(void* p, std::size_t size, std::size_t align, Origi
   origin = FromCaller(origin);
   if (p == nullptr) return Alloc(size, align, origin);
   for (;;) {
-    const std::size_t old_size = CheckedSize(p, origin.site);
+    const std::size_t old_size = SizeToRealloc(p, origin.site);
     if (old_size == SIZE_MAX) return nullptr;
     const Result<void> moved = Move(p, old_size, size, align, origin);
     if (moved) return moved.value;
@@ -331,8 +352,9 @@ void AllocatorBase::Count(Stats& stats) noexcept {
 }
 
 bool AllocatorBase::Validate() {
-  const AllocatorLock lock(*this);
-  return IsSound();
+  if (const AllocatorLock lock(*this); IsSound()) return true;
+  PrintFlaw();
+  return false;
 }
 
 bool AllocatorBase::IsSound() noexcept { return engine->Validate(); }
@@ -344,6 +366,8 @@ void AllocatorBase::ReportIntruder(Site /*site*/) {}
 void* BlockAround(AllocatorBase* allocator, void* p) {
   AllocatorBase* owner = allocator != nullptr && allocator->InBuffer(p) ? allocator : OwnerOf(p);
   if (owner == nullptr) return p;
+  if (const GuardedBlock* block = owner->HasBuffer() ? nullptr : GuardAround(p))
+    return Pointer(block->address);
   const AllocatorLock lock(*owner);
   return owner->BlockAround(p);
 }

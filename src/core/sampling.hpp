@@ -1,7 +1,8 @@
-// What the slow paths tell the watcher.
+// What the slow paths do on the detour, and tell the watcher.
 #pragma once
 
 #include "../base/hash.hpp"
+#include "rules.hpp"
 #include "strata/core/allocator_base.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
@@ -28,13 +29,18 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
   return filter[static_cast<std::size_t>(Address(p) * kGolden >> (64 - Watcher::kFilterBits))];
 }
 
-/// After an allocation that succeeded. Returns `p`.
-[[nodiscard]] STRATA_DETAIL_INLINE void* ShowAlloc(void* p, AllocatorBase* allocator, std::size_t size,
-                                                   const Origin& origin) noexcept {
-  if (const Watcher* watcher = g_watcher.Get(); watcher != nullptr && CountsDownToSample(size)) [[unlikely]] {
-    return watcher->sample(p, allocator, size, origin);
+/// Shows a new block to the profile and the guards, and reports any damage that was found on the way.
+[[nodiscard]] void* FinishOnDetour(void* p, AllocatorBase* allocator, std::size_t size, std::size_t align,
+                                   const Origin& origin);
+
+/// After an allocation that succeeded. Returns the block for the user. A null allocator is whichever owns
+/// `p`.
+[[nodiscard]] STRATA_DETAIL_INLINE void* FinishAlloc(void* p, AllocatorBase* allocator, std::size_t size,
+                                                     std::size_t align, const Origin& origin) {
+  if (!IsDetoured() || AllocPastDetour(size, [p] { return p; }) != nullptr) [[likely]] {
+    return p;
   }
-  return p;
+  return FinishOnDetour(p, allocator, size, align, origin);
 }
 
 /// The watcher, if it needs to hear of this free.

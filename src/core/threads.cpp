@@ -43,8 +43,10 @@ void ExitThread(ThreadState* state) noexcept {
 
 void RestartSamplers() noexcept {
   const Hold hold(g_threads_lock);
-  for (ThreadState* state = g_threads.Front(); state != nullptr; state = state->links.next)
+  for (ThreadState* state = g_threads.Front(); state != nullptr; state = state->links.next) {
     state->sampler.bytes_left.Set(0);
+    state->blocks_to_guard.Set(0);
+  }
 }
 
 bool FenceThreads() noexcept {

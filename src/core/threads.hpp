@@ -11,7 +11,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 void ExitThread(ThreadState* state) noexcept;
 /// In the child of a `fork`, where they no longer exist.
 void ExitOtherThreads() noexcept;
-/// Has every thread ask the watcher at its next block.
+/// Has every thread ask the watcher and the guards at its next block.
 void RestartSamplers() noexcept;
 void FreezeThreads() noexcept;
 void ThawThreads() noexcept;

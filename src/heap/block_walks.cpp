@@ -9,12 +9,16 @@ namespace {
 
 void VisitBucket(const Page& page, std::uintptr_t memory, BlockVisitor visit) noexcept {
   std::bitset<kPageSize / 16> is_free;
-  for (const FreeNode* node :
-       {page.free, bucket::HeadOf(page.remote.load(std::memory_order_acquire), memory)}) {
-    for (; node != nullptr; node = node->next) is_free[(Address(node) - memory) / 16] = true;
+  const std::size_t carved = bucket::CarvedBytes(page);
+  for (std::uintptr_t at : {page.head, bucket::HeadOf(page.remote.load(std::memory_order_acquire), memory)}) {
+    // A broken list ends where it leaves the bucket, or comes back to a block.
+    for (; !bucket::IsEnd(at) && at - memory < carved && !is_free[(at - memory) / 16];
+         at = static_cast<std::uintptr_t>(link::Read(Pointer(at)))) {
+      is_free[(at - memory) / 16] = true;
+    }
   }
   const std::size_t size = page.BlockSize();
-  for (std::size_t offset = 0; offset != page.carved; offset += size) {
+  for (std::size_t offset = 0; offset != carved; offset += size) {
     if (!is_free[offset / 16]) visit(Pointer(memory + offset), size);
   }
 }
@@ -67,7 +71,8 @@ void BucketCore::VisitBuffer(BlockVisitor visit) noexcept {
 void BucketCore::VisitUncarved(BlockVisitor visit) const noexcept {
   for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
     if (const Page* page = Current(SizeOfClass(size_class)); page->kind.Get() == PageKind::kBucket)
-      visit(Pointer(BucketMemory(page) + page->carved), bucket_bytes_ - page->carved);
+      visit(Pointer(BucketMemory(page) + bucket::CarvedBytes(*page)),
+            bucket_bytes_ - bucket::CarvedBytes(*page));
   }
 }
 

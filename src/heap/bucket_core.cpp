@@ -11,11 +11,11 @@ namespace {
 constexpr unsigned kSmallPageShift = 12;
 
 // Never written: it has no free block to pop, and no block of it is ever pushed.
-constinit Page g_no_bucket;
+constinit Page g_no_bucket(link::kEnd);
 
 // Field by field: the table of a buffer is closed to ASan, which would report a memset of it.
 void ResetDescriptor(Page& page, PageKind kind) noexcept {
-  page.free = nullptr;
+  page.head = 1;  // As the page source says of one that may hold old bytes.
   page.cache.Set(nullptr);
   page.ForgetBucket();
   page.kind.Set(kind);
@@ -41,6 +41,7 @@ void BucketCore::UseBuffer(std::span<std::byte> buffer) noexcept {
   } else {
     table_shift_ = size < tune::kLeastBufferWithFullPages ? kSmallPageShift : kPageShift;
     const std::size_t page_size = std::size_t{1} << table_shift_;
+    width_ = page_size;
     largest_bucket_ = page_size / 16;
     bucket_bytes_ = page_size - Block::kHeader;
     table_ = Pointer<Page>(AlignUp(begin, alignof(Page)));
@@ -55,7 +56,7 @@ void BucketCore::Restart() noexcept {
   for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class)
     roomy_[size_class] = tight_[size_class] = {};
   for (std::uint32_t& count : tight_count_) count = 0;
-  recent_.Flush([](Block* /*block*/) {});
+  recent_.Forget();
   buckets_ = 0;
   bucket_blocks_bytes_.Set(0);
   OpenMemory(Address(table_), table_size_ * sizeof(Page));
@@ -83,7 +84,46 @@ Result<Page> BucketCore::TakeBucket() noexcept {
   return BufferPage(block);
 }
 
+void BucketCore::StartBucket(Page* page, std::size_t size) noexcept {
+  const std::uintptr_t memory = BucketMemory(page);
+  PrefetchPiece(memory, 0);
+  // `Carve` hands these blocks out untouched, and an earlier bucket may have left its links in them.
+  for (std::size_t piece = 0; page->head != 0 && piece < bucket_bytes_; piece += tune::kCarveBytes) {
+    const std::uint32_t first =
+        static_cast<std::uint32_t>(piece + size - 1) / static_cast<std::uint32_t>(size);
+    if ((first + 1) * size <= bucket_bytes_) link::Spoil(Pointer(memory + first * size));
+  }
+  page->head = memory + link::kEnd;
+  page->grains.Set(static_cast<std::uint8_t>(size / 16));
+  page->carved.Set(0);
+}
+
+// The blocks of a broken list count as used from now on.
+STRATA_DETAIL_NOINLINE void BucketCore::AbandonList(Page* page) noexcept {
+  page->head = BucketMemory(page) + link::kEnd;
+  page->used.store(static_cast<std::int16_t>(page->carved.Get() / bucket::ResidueOf(*page)),
+                   std::memory_order_relaxed);
+}
+
+// A block that was written to and freed again makes a bucket seem empty while another lives. If so, the
+// bucket stays for good, as a full one.
+bool BucketCore::ConfirmEmpty(Page* page) noexcept {
+  const std::size_t size = page->BlockSize();
+  std::uintptr_t at = BucketMemory(page);
+  const std::uintptr_t end = at + bucket::CarvedBytes(*page);
+  while (at != end && link::LooksFree(Pointer(at))) at += size;
+  if (at == end) return true;
+  NoteDamage(at);
+  const auto blocks = static_cast<std::int16_t>(bucket_bytes_ / size);
+  page->carved.Set(static_cast<std::uint16_t>(bucket::Scale(*page, bucket_bytes_ / size * size)));
+  AbandonList(page);
+  page->threshold.Set(blocks);
+  page->remote.store(blocks);
+  return false;
+}
+
 void BucketCore::ReleaseBucket(Page* page) noexcept {
+  if (!ConfirmEmpty(page)) return;
   if (table_ == nullptr) {
     --buckets_;
     ReleaseRun(owner_.account, page);
@@ -106,20 +146,21 @@ void BucketCore::PrefetchPiece(std::uintptr_t memory, std::size_t offset) const 
 // write, and not inside the heap, where a thread that wants to pause this one would wait for it.
 void* BucketCore::Carve(Page* page) noexcept {
   const std::size_t size = page->BlockSize();
-  const std::size_t from = page->carved;
+  const std::size_t from = bucket::CarvedBytes(*page);
   if (from + size > bucket_bytes_) return nullptr;
   const std::uintptr_t memory = BucketMemory(page);
   std::uintptr_t at = memory + from + size;
   if (from % tune::kCarveBytes >= size) {
+    link::Spoil(Pointer(memory + from));
     const std::uintptr_t end = memory + Min(AlignUp(from, tune::kCarveBytes), bucket_bytes_ - size + 1);
     PrefetchPiece(memory, AlignUp(from, tune::kCarveBytes));
     if (at < end) {
-      page->free = Pointer<FreeNode>(at);
-      for (at += size; at < end; at += size) Pointer<FreeNode>(at - size)->next = Pointer<FreeNode>(at);
-      Pointer<FreeNode>(at - size)->next = nullptr;
+      page->head = at;
+      for (at += size; at < end; at += size) link::Write(Pointer(at - size), at);
+      link::Write(Pointer(at - size), memory + link::kEnd);
     }
   }
-  page->carved = static_cast<std::uint16_t>(at - memory);
+  page->carved.Set(static_cast<std::uint16_t>(bucket::Scale(*page, at - memory)));
   bucket::AddUsed(page, 1);
   return Pointer(memory + from);
 }
@@ -147,8 +188,17 @@ bool BucketCore::HasRoom(const Page& page, std::int32_t live) const noexcept {
 
 // Other threads' frees come before blocks that were never used, which would touch more of the page.
 void* BucketCore::TakeFrom(Page* current) noexcept {
-  if (current->free != nullptr || bucket::TakeRemote(current)) return bucket::Pop(current);
-  return current != &g_no_bucket ? Carve(current) : nullptr;
+  if (current == &g_no_bucket) return nullptr;
+  do {
+    if (void* p = bucket::Pop(current, width_)) return p;
+    const auto used = static_cast<std::uint32_t>(current->used.load(std::memory_order_relaxed));
+    if (!bucket::IsEnd(current->head) || used * bucket::ResidueOf(*current) != current->carved.Get())
+        [[unlikely]] {
+      NoteDamage(AlignDown(current->head, 16));
+      AbandonList(current);
+    }
+  } while (bucket::TakeRemote(current));
+  return Carve(current);
 }
 
 STRATA_DETAIL_INLINE void BucketCore::SetCurrent(std::size_t size_class, Page* page) noexcept {
@@ -156,14 +206,6 @@ STRATA_DETAIL_INLINE void BucketCore::SetCurrent(std::size_t size_class, Page* p
   do {
     current_[grains] = page;
   } while (grains-- != 0 && kClassOfGrains[grains] == size_class);
-}
-
-// Makes a page that is in no list, and has room, current.
-STRATA_DETAIL_INLINE void* BucketCore::Activate(Page* page, std::size_t size_class) noexcept {
-  STRATA_DETAIL_ASSERT(Current(SizeOfClass(size_class)) == &g_no_bucket);
-  SetThreshold(page, bucket::kCurrent, IsShared());
-  SetCurrent(size_class, page);
-  return TakeFrom(page);
 }
 
 // Puts the current page of a class where it belongs.
@@ -181,6 +223,18 @@ STRATA_DETAIL_INLINE void BucketCore::Deactivate(std::size_t size_class) noexcep
   const bool shared = IsShared();
   SetThreshold(page, roomy ? bucket::kRoomy : live, shared);
   if (shared) Relist(page);  // Other threads may have freed since it was counted.
+}
+
+// Makes a page that is in no list, and has room, current. Null only if its list was broken.
+STRATA_DETAIL_INLINE void* BucketCore::Activate(Page* page, std::size_t size_class) noexcept {
+  STRATA_DETAIL_ASSERT(Current(SizeOfClass(size_class)) == &g_no_bucket);
+  SetThreshold(page, bucket::kCurrent, IsShared());
+  SetCurrent(size_class, page);
+  void* p = TakeFrom(page);
+  if (p == nullptr) [[unlikely]] {
+    Deactivate(size_class);
+  }
+  return p;
 }
 
 // Moves a page that is below its threshold to the next list, or releases it.
@@ -256,9 +310,7 @@ Result<void> BucketCore::AllocFresh(std::size_t size, std::size_t align) noexcep
   const std::size_t size_class = ClassOf(small);
   auto [page, refusal] = TakeBucket();
   if (page != nullptr) {
-    page->grains.Set(static_cast<std::uint8_t>(SizeOfClass(size_class) / 16));
-    page->carved = 0;
-    PrefetchPiece(BucketMemory(page), 0);
+    StartBucket(page, SizeOfClass(size_class));
   } else {
     page = PopTight(size_class);
   }
@@ -278,6 +330,10 @@ void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t ali
 }
 
 bool BucketCore::Free(Page* page, void* p) noexcept {
+  if (SizeOf(page, p) != 0 && link::LooksFree(p)) [[unlikely]] {
+    if (IsFreed(page, p)) return false;
+    link::Spoil(p);
+  }
   if (page->kind.Get() == PageKind::kBucket) return FreeInBucket(page, p);
   Block* block = variable_.LiveBlock(p);
   return block != nullptr && FreeVariable(block, [this](Block* displaced) { Coalesce(displaced); });
@@ -285,7 +341,7 @@ bool BucketCore::Free(Page* page, void* p) noexcept {
 
 bool BucketCore::FreeInBucket(Page* page, void* p) noexcept {
   const std::int32_t live = bucket::Live(*page);
-  if (live <= 0) return false;
+  if (live <= 0 || !bucket::LooksLive(*page, p, width_)) return false;
   bucket::PushAnyway(page, p, page->used.load(std::memory_order_relaxed));
   const bool shared = IsShared();
   Relist(page, shared ? bucket::Live(*page) : live - 1, shared);
@@ -298,7 +354,8 @@ void BucketCore::FreeRemotely(Page* page, void* p) noexcept {
 }
 
 std::size_t BucketCore::SizeOf(const Page* page, const void* p) const noexcept {
-  if (page->kind.Get() == PageKind::kBucket) return page->BlockSize();
+  if (page->kind.Get() == PageKind::kBucket)
+    return bucket::StartsBlock(*page, p, width_) ? page->BlockSize() : 0;
   const Block* block = variable_.LiveBlock(p);
   return block != nullptr ? block->Usable() : 0;
 }
@@ -348,52 +405,6 @@ Usage BucketCore::Count() noexcept {
     usage.blocks = Excess(usage.blocks, 1) + live;
   }
   return usage;
-}
-
-// Other threads may be adding to the remote list, but what one reading of the word leads to stays as it is.
-bool BucketCore::BucketIsSound(const Page& page) const noexcept {
-  const std::size_t size = page.BlockSize();
-  if (size == 0 || size > largest_bucket_ || SizeOfClass(ClassOf(size)) != size) return false;
-  if (page.carved > bucket_bytes_ || page.carved % size != 0) return false;
-  const auto carved = static_cast<std::int32_t>(page.carved / size);
-  const auto length = [&](const FreeNode* node) {
-    std::int32_t count = 0;
-    for (; node != nullptr; node = node->next) {
-      const std::size_t offset = Address(node) - BucketMemory(&page);
-      if (++count > carved || offset >= page.carved || offset % size != 0) return -1;
-    }
-    return count;
-  };
-  const std::int32_t word = page.remote.load(std::memory_order_acquire);
-  const std::int32_t own = length(page.free);
-  const std::int32_t remote = length(bucket::HeadOf(word, BucketMemory(&page)));
-  const std::int32_t used = page.used.load(std::memory_order_relaxed);
-  return own >= 0 && own + used == carved && remote >= 0 && remote <= used &&
-         remote == bucket::FloorOf(word) - page.threshold.Get() &&
-         (Current(size) == &page) == (page.threshold.Get() == bucket::kCurrent);
-}
-
-bool BucketCore::Validate() noexcept {
-  bool sound = true;
-  std::size_t listed = 0;
-  const auto check = [&](Page& page) {
-    if (page.kind.Get() != PageKind::kBucket || (table_ == nullptr && page.cache.Get() != cache_)) return;
-    sound = sound && BucketIsSound(page);
-    const std::int32_t threshold = page.threshold.Get();
-    listed += threshold != bucket::kCurrent && HasRoom(page, threshold) ? 1U : 0U;
-  };
-  for (std::size_t i = 0; i != table_size_; ++i) check(table_[i]);
-  VisitRuns(owner_.account, check);
-  for (std::size_t size_class = 0; size_class != kSizeClasses; ++size_class) {
-    for (const bool tight : {false, true}) {
-      for (const Page* page = (tight ? tight_ : roomy_)[size_class].Front(); sound && page != nullptr;
-           page = page->links.next) {
-        sound = listed-- != 0 && (page->threshold.Get() > bucket::kRoomy) == tight &&
-                page->BlockSize() == SizeOfClass(size_class);
-      }
-    }
-  }
-  return sound && listed == 0 && variable_.Validate();
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -1,5 +1,6 @@
 #include "strata/heap/chunked_heap.hpp"
 
+#include "../base/hash.hpp"
 #include "../pages/page_source.hpp"
 #include "../platform/sanitizers.hpp"
 #include "strata/heap/segregated_index.hpp"
@@ -15,7 +16,11 @@ std::uintptr_t EndOf(const Page* chunk) noexcept { return MemoryOf(chunk) + chun
 template <FreeIndex Index>
 void ChunkedHeap<Index>::Restart(std::span<std::byte> buffer) noexcept {
   const EngineWork work;
-  blocks_.Clear();
+  // A heap that rolls back must have the same bytes after the same calls. The top bits are no pointer's or
+  // small number's.
+  const std::uint64_t seal =
+      Mix(Mix(1, owner_.traits.fixed_size ? 0 : owner_.id), owner_.traits.fixed_size ? 0 : ++restarts_);
+  blocks_.Clear(static_cast<std::size_t>(seal) >> 2 | ~(SIZE_MAX >> 1));
   in_buffer_ = buffer.data() != nullptr;
   newest_ = nullptr;
   pages_ = 0;
@@ -36,6 +41,10 @@ Result<Block> ChunkedHeap<Index>::AllocFresh(std::size_t size, std::size_t align
 
 template <FreeIndex Index>
 Result<Block> ChunkedHeap<Index>::Grow(std::size_t size) noexcept {
+  if (blocks_.FreeBlocks().Break() != 0) [[unlikely]] {
+    Reindex();
+    if (Block* hole = blocks_.FreeBlocks().Find(size)) return hole;
+  }
   if (in_buffer_) return blocks_.FreeBlocks().FindHarder(size);
   const std::size_t growth = Clamp(pages_ / 8, PagesFor(tune::kLeastChunk), PagesFor(tune::kMostChunkGrowth));
   if (newest_ != nullptr) {
@@ -55,6 +64,23 @@ Result<Block> ChunkedHeap<Index>::Grow(std::size_t size) noexcept {
   newest_ = chunk;
   pages_ += chunk->pages;
   return blocks_.AddSpan(MemoryOf(chunk), EndOf(chunk));
+}
+
+// An arena has no place for a block that nobody owns.
+template <FreeIndex Index>
+void ChunkedHeap<Index>::Reindex() noexcept {
+  const std::uintptr_t damage = owner_.traits.handles ? 0 : blocks_.FreeBlocks().Break();
+  blocks_.FreeBlocks().Clear();
+  VisitSpans([&](std::uintptr_t begin, std::uintptr_t /*end*/) { blocks_.Reindex(begin, damage); });
+}
+
+template <FreeIndex Index>
+void ChunkedHeap<Index>::VisitSpans(FunctionRef<void(std::uintptr_t, std::uintptr_t)> visit) noexcept {
+  if (buffer_end_ != 0) visit(buffer_begin_, buffer_end_);
+  VisitRuns(owner_.account, [&](Page& run) {
+    if (!in_buffer_ && run.kind.Get() == PageKind::kChunk && run.cache.Get() == cache_)
+      visit(MemoryOf(&run), EndOf(&run));
+  });
 }
 
 template <FreeIndex Index>
@@ -87,6 +113,7 @@ typename ChunkedHeap<Index>::Cut ChunkedHeap<Index>::ReleasePagesOf(Block* hole)
 
 template <FreeIndex Index>
 void ChunkedHeap<Index>::Trim() noexcept {
+  if (blocks_.FreeBlocks().Break() != 0) Reindex();
   if (in_buffer_) return;
   // Blocks that turn out to hold no whole page stay out of the index until the search is over.
   constexpr std::size_t kCandidate = kPageSize - kPageSize / 32;
@@ -137,20 +164,28 @@ bool ChunkedHeap<Index>::ShortenBuffer(std::size_t bytes) noexcept {
 }
 
 template <FreeIndex Index>
+bool ChunkedHeap<Index>::HasHeader(const void* p) const noexcept {
+  return in_buffer_ ? Address(p) > buffer_begin_ && Address(p) < buffer_end_ : HasHeader(FindPage(p), p);
+}
+
+template <FreeIndex Index>
 Block* ChunkedHeap<Index>::LiveBlock(const void* p) const noexcept {
-  if (in_buffer_) return Address(p) > buffer_begin_ && Address(p) < buffer_end_ ? Block::Live(p) : nullptr;
-  return LiveBlockInChunk(FindPage(p), p);
+  return HasHeader(p) ? Block::Live(p, blocks_.Seal()) : nullptr;
+}
+
+template <FreeIndex Index>
+bool ChunkedHeap<Index>::IsFreed(const void* p) const noexcept {
+  const Block* block = Block::At(Address(p));
+  return HasHeader(p) && block->IsSealed(blocks_.Seal()) && block->Has(Block::kFree);
 }
 
 template <FreeIndex Index>
 bool ChunkedHeap<Index>::Validate() noexcept {
   typename BlockHeap<Index>::Tally tally;
-  if (buffer_end_ != 0) blocks_.CheckSpan(buffer_begin_, buffer_end_, tally);
   std::size_t pages = 0;
-  VisitRuns(owner_.account, [&](Page& run) {
-    if (in_buffer_ || run.kind.Get() != PageKind::kChunk || run.cache.Get() != cache_) return;
-    blocks_.CheckSpan(MemoryOf(&run), EndOf(&run), tally);
-    pages += run.pages;
+  VisitSpans([&](std::uintptr_t begin, std::uintptr_t end) {
+    blocks_.CheckSpan(begin, end, tally);
+    pages += in_buffer_ ? 0 : PagesFor(end - begin);
   });
   return pages == pages_ && blocks_.Matches(tally);
 }

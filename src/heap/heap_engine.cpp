@@ -110,7 +110,25 @@ void* HeapEngine::SearchResting(HeapCache& taker, std::size_t size, std::size_t 
 
 bool HeapEngine::Free(void* p) noexcept {
   Page* page = FindPage(p);
-  return CacheOf(page) != nullptr ? FreeInCache(page, p) : FreeHuge(owner_.account, page, p);
+  if (CacheOf(page) == nullptr) return FreeHuge(owner_.account, page, p);
+  if (FreeInCache(page, p)) return true;
+  if (SizeOf(p) == 0 || !link::LooksFree(p) || IsFreed(p)) return false;
+  link::Spoil(p);
+  return FreeInCache(page, p);
+}
+
+// Where a cache's thread cannot be paused, its lists cannot be read. A second free is then stopped later.
+bool HeapEngine::IsFreed(const void* p) noexcept {
+  const Page* page = FindPage(p);
+  Freeze();
+  const HeapCache* cache = page->owner.Get() == &owner_ ? CacheOf(page) : nullptr;
+  bool freed = cache != nullptr && CacheList::IsPaused(*cache) && cache->core.IsFreed(page, p);
+  caches_.Visit([&](ThreadCache& each) {
+    freed = freed || ((CacheList::IsPaused(each) || each.sharing.load() == Sharing::kShared) &&
+                      AsHeapCache(each).IsInInbox(p));
+  });
+  Thaw();
+  return freed;
 }
 
 std::size_t HeapEngine::SizeOf(const void* p) noexcept {

@@ -20,9 +20,7 @@ inline Result<void> AllocHuge(Account& account, std::size_t size, std::size_t al
 }
 
 [[nodiscard]] inline bool FreeHuge(Account& account, Page* run, const void* p) noexcept {
-  if (SizeOfHuge(run, p) == 0) return false;
-  ReleaseRun(account, run);
-  return true;
+  return SizeOfHuge(run, p) != 0 && ReleaseHuge(account, run);
 }
 
 [[nodiscard]] inline bool ResizeHuge(Account& account, Page* run, std::size_t size) noexcept {

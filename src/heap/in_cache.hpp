@@ -10,7 +10,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 /// Whatever `cache` can serve without making room, if it is this thread's.
 [[nodiscard]] STRATA_DETAIL_INLINE void* AllocInCache(ThreadCache* cache, std::size_t size,
                                                       std::size_t align) noexcept {
-  if (kDebug || IsHuge(size, align) || !IsPowerOfTwo(align)) return nullptr;
+  if (kDebug || IsHuge(size, align) || !IsPowerOfTwo(align) || ThisThread()->rule != nullptr) return nullptr;
   void* p = nullptr;
   {
     const Busy busy(ThisThread());

@@ -6,6 +6,10 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
+Inbox::Node* NextOf(const Inbox::Node& node) noexcept {
+  return Pointer<Inbox::Node>(static_cast<std::uintptr_t>(node.next.Open()));
+}
+
 std::size_t BytesOf(const Page* page, const void* p) noexcept {
   return page->kind.Get() == PageKind::kBucket ? page->BlockSize() : Block::At(Address(p))->Size();
 }
@@ -50,7 +54,8 @@ bool HeapCache::TryToWake() noexcept {
 bool HeapCache::FreeRemotelySlowly(Page* page, void* p) noexcept {
   STRATA_DETAIL_ASSERT(ThisThread() == &g_no_thread || !ThisThread()->busy.load());
   const bool small = page->kind.Get() == PageKind::kBucket;
-  if (!small && LiveBlockInChunk(page, p) == nullptr) return false;
+
+  link::Spoil(p);  // A push that was given up may have left its link.
   if (TryToWake()) return FreeInCache(page, p);
   // With a state of its own, a thread that only frees stops sharing a busy flag with others like it.
   if (ThisThread() == &g_no_thread) static_cast<void>(StartThread());
@@ -85,8 +90,10 @@ void HeapCache::FreeLocked(Page* page, void* p) noexcept {
     WatchCache(*static_cast<HeapCache*>(owner));
   } else if (page->kind.Get() == PageKind::kBucket) {
     core.FreeRemotely(page, p);
+  } else if (Block* block = core.Variable().LiveBlockInChunk(page, p)) {
+    core.CoalesceRemotely(block);
   } else {
-    core.CoalesceRemotely(Block::At(Address(p)));
+    NoteDamage(Address(p));  // Another thread has freed it too.
   }
 }
 
@@ -94,23 +101,41 @@ void HeapCache::FreeLocked(Page* page, void* p) noexcept {
 void HeapCache::Post(const Page* page, void* p) noexcept {
   inbox.bytes.fetch_add(BytesOf(page, p), std::memory_order_relaxed);
   inbox.blocks.fetch_add(1, std::memory_order_relaxed);
-  auto* node = static_cast<FreeNode*>(p);
-  FreeNode* newest = inbox.arrived.load(std::memory_order_relaxed);
+  link::Mark(p);
+  auto* node = static_cast<Inbox::Node*>(p);
+  Inbox::Node* newest = inbox.arrived.load(std::memory_order_relaxed);
   do {
-    node->next = newest;
+    node->next.Set(Address(newest));
   } while (!inbox.arrived.compare_exchange_weak(newest, node));
 }
 
+bool HeapCache::IsInInbox(const void* p) const noexcept {
+  for (const Inbox::Node* node : {inbox.arrived.load(), inbox.taken.Get()}) {
+    for (std::size_t left = inbox.blocks.load(); node != nullptr && left != 0; --left) {
+      if (node == p) return true;
+      node = Sealed::IsSound(node->next.Open()) ? NextOf(*node) : nullptr;
+    }
+  }
+  return false;
+}
+
+// After a block that has been written to, the rest of its list is abandoned.
 void HeapCache::EmptyInbox(Allowance& allowance) noexcept {
   STRATA_DETAIL_ASSERT(lock.IsHeld() || sharing.load() != Sharing::kShared);
-  FreeNode* node = inbox.taken.Get();
+  Inbox::Node* node = inbox.taken.Get();
   Usage freed;
   for (bool refilled = false; allowance; allowance.Spend(tune::kCostOfFree)) {
     if (node == nullptr && !std::exchange(refilled, true) && inbox.arrived.load() != nullptr)
       node = inbox.arrived.exchange(nullptr);
     if (node == nullptr) break;
     CountStep();
-    void* p = std::exchange(node, node->next);
+    Inbox::Node* p = std::exchange(node, nullptr);
+    if (!link::Unmark(p)) break;
+    if (Sealed::IsSound(p->next.Open())) {
+      node = NextOf(*p);
+    } else {
+      NoteDamage(Address(p));
+    }
     Page* page = FindPage(p);
     freed = {freed.bytes + BytesOf(page, p), freed.blocks + 1};
     FreeLocked(page, p);

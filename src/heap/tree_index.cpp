@@ -3,9 +3,13 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 struct TreeNode {
-  Overlay<TreeNode*> child[2];
-  Overlay<std::size_t> largest;  ///< The largest block here or beneath.
-  Overlay<std::size_t> height;
+  [[nodiscard]] bool IsSound() const noexcept {
+    return child[0].IsSound() && child[1].IsSound() && largest.IsSound() && height.IsSound();
+  }
+
+  TreeField<TreeNode*> child[2];
+  TreeField<std::size_t> largest;  ///< The largest block here or beneath.
+  TreeField<std::size_t> height;
 };
 static_assert(sizeof(TreeNode) + 2 * Block::kHeader <= TreeIndex::kMinBlock);
 
@@ -55,14 +59,14 @@ TreeNode* Balance(TreeNode* node) noexcept {
 // The links from the root down to a node. An AVL tree of 2^59 nodes is under 90 high.
 class Path {
  public:
-  void Push(Overlay<TreeNode*>* link) noexcept { links_[length_++] = link; }
+  void Push(TreeField<TreeNode*>* link) noexcept { links_[length_++] = link; }
   [[nodiscard]] std::size_t Length() const noexcept { return length_; }
-  void Replace(std::size_t at, Overlay<TreeNode*>* link) noexcept { links_[at] = link; }
+  void Replace(std::size_t at, TreeField<TreeNode*>* link) noexcept { links_[at] = link; }
 
   // Rebalances upwards. From `settled` up, it stops at the first node that is as it was.
   void Repair(std::size_t settled) noexcept {
     while (length_ != 0) {
-      Overlay<TreeNode*>& node = *links_[--length_];
+      TreeField<TreeNode*>& node = *links_[--length_];
       const std::size_t height = node->height;
       const std::size_t largest = node->largest;
       node = Balance(node);
@@ -71,7 +75,7 @@ class Path {
   }
 
  private:
-  Overlay<TreeNode*>* links_[90];
+  TreeField<TreeNode*>* links_[90];
   std::size_t length_ = 0;
 };
 
@@ -79,40 +83,66 @@ class Path {
 bool Check(Fit fit, const TreeNode* node, const TreeNode*& previous, std::size_t& left,
            std::size_t depth) noexcept {
   if (node == nullptr) return true;
+  if (!node->IsSound()) return Unsound("the tree of free blocks is broken", Address(node));
   if (depth == 0 || !Check(fit, node->child[0], previous, left, depth - 1) || left-- == 0) return false;
   if (previous != nullptr && !After(fit, node, previous)) return false;
   previous = node;
-  return Block::At(Address(node))->Has(Block::kFree) && node->height == HeightFromChildren(node) &&
+
+  return Check(fit, node->child[1], previous, left, depth - 1) &&
+         Block::At(Address(node))->Has(Block::kFree) && node->height == HeightFromChildren(node) &&
          node->height <= Min(Height(node->child[0]), Height(node->child[1])) + 2 &&
-         node->largest == LargestFromChildren(node) && Check(fit, node->child[1], previous, left, depth - 1);
+         node->largest == LargestFromChildren(node);
 }
 
 }  // namespace
 
+// One operation. A damaged field cuts it short or misleads it, but never out of the tree's nodes.
+class [[nodiscard]] TreeIndex::Walk : Immovable {
+ public:
+  explicit Walk(TreeIndex& tree) noexcept : tree_(tree) {}
+  ~Walk() {
+    if (!MetDamage()) return;
+    tree_.Clear();
+    tree_.break_ = LastDamage();
+  }
+  [[nodiscard]] bool MetDamage() const noexcept { return DamageCount() != before_; }
+
+ private:
+  TreeIndex& tree_;
+  unsigned before_ = DamageCount();
+};
+
 void TreeIndex::Insert(Block* block, std::size_t size) noexcept {
+  if (break_ != 0) return;
+  const Walk walk(*this);
   auto* node = reinterpret_cast<TreeNode*>(block);
   node->child[0] = node->child[1] = nullptr;
   node->largest = size;
   node->height = 1;
   Path path;
-  Overlay<TreeNode*>* link = &root_;
+  TreeField<TreeNode*>* link = &root_;
   for (; *link != nullptr; link = &(*link)->child[After(fit_, node, *link)]) path.Push(link);
   *link = node;
   path.Repair(SIZE_MAX);
 }
 
 void TreeIndex::Remove(Block* block) noexcept {
+  if (break_ != 0) return;
+  const Walk walk(*this);
   auto* node = reinterpret_cast<TreeNode*>(block);
   Path path;
-  Overlay<TreeNode*>* link = &root_;
-  for (; *link != node; link = &(*link)->child[After(fit_, node, *link)]) path.Push(link);
+  TreeField<TreeNode*>* link = &root_;
+  for (; *link != node; link = &(*link)->child[After(fit_, node, *link)]) {
+    if (*link == nullptr) return;
+    path.Push(link);
+  }
   const std::size_t above = path.Length();
   if (node->child[0] == nullptr || node->child[1] == nullptr) {
     *link = node->child[node->child[0] == nullptr];
   } else {
     // The next node in order takes its place.
     path.Push(link);
-    Overlay<TreeNode*>* next_link = &node->child[1];
+    TreeField<TreeNode*>* next_link = &node->child[1];
     for (; (*next_link)->child[0] != nullptr; next_link = &(*next_link)->child[0]) path.Push(next_link);
     TreeNode* next = *next_link;
     *next_link = next->child[1];
@@ -124,17 +154,20 @@ void TreeIndex::Remove(Block* block) noexcept {
   path.Repair(above);
 }
 
-Block* TreeIndex::Find(std::size_t size) const noexcept {
+Block* TreeIndex::Find(std::size_t size) noexcept {
+  const Walk walk(*this);
   if (Largest(root_) < size) return nullptr;
-  for (TreeNode* node = root_;;) {
+  for (TreeNode* node = root_; node != nullptr;) {
     if (Largest(node->child[0]) >= size) {
       node = node->child[0];
     } else if (SizeOf(node) >= size) {
-      return Block::At(Address(node));
+      // This reads the fields that the search has not.
+      return Height(node) > Height(node->child[1]) && !walk.MetDamage() ? Block::At(Address(node)) : nullptr;
     } else {
       node = node->child[1];
     }
   }
+  return nullptr;
 }
 
 std::size_t TreeIndex::CheckedCount(std::size_t most) const noexcept {

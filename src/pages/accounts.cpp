@@ -1,18 +1,16 @@
 #include "accounts.hpp"
 
 #include "bookkeeping.hpp"
+#include "ended_runs.hpp"
 #include "page_lock.hpp"
 #include "page_source.hpp"
 #include "run_pool.hpp"
-#include "runs.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace accounts {
 namespace {
 
-constinit Account g_total;    // Only its counters and budget are used.
-constinit Account g_retired;  // In no budget.
-constinit std::size_t g_retired_limit = 16 * kMiB;
+constinit Account g_total;  // Only its counters and budget are used.
 
 void Count(Account& account, std::size_t bytes) noexcept {
   account.committed.Add(bytes);
@@ -48,7 +46,7 @@ std::size_t Shortfall(const Account& payer) noexcept {
 store::Taken TakeOrUnretire(const store::Request& request) noexcept {
   const store::Taken taken = store::Take(request);
   const bool failed = taken.first == nullptr && !taken.Pages().IsUnprepared();
-  return failed && ReleaseRetired(0) ? store::Take(request) : taken;
+  return failed && ReleaseEndedRuns() ? store::Take(request) : taken;
 }
 
 // Gives up as much of the unused reserve.
@@ -155,8 +153,7 @@ void Assign(Account& account, std::size_t pages) noexcept {
 
 void TakeBack(Account& account, Page* first, std::size_t pages) noexcept {
   Account& payer = *account.payer;
-  Unassign(account, pages);
-  Refund(payer, pages);
+  WriteOff(account, pages);
   const std::size_t kept = Min(pages, Shortfall(payer));
   if (kept != 0) {
     Region& region = RegionOf(first);
@@ -167,39 +164,12 @@ void TakeBack(Account& account, Page* first, std::size_t pages) noexcept {
   if (kept != pages) store::Give(first + kept, pages - kept);
 }
 
-void Retire(Account& account, Page* run) noexcept {
-  const std::size_t pages = run->pages;
-  CloseRun(account, run);
-  if (!kDebug || PageBytes(pages) > g_retired_limit) {
-    TakeBack(account, run, pages);
-    return;
-  }
+void WriteOff(Account& account, std::size_t pages) noexcept {
   Unassign(account, pages);
   Refund(*account.payer, pages);
-  OpenRun(g_retired, run, pages, PageKind::kEnded, nullptr);
-  g_retired.committed.Add(PageBytes(pages));
-  ReleaseRetired(g_retired_limit);
-}
-
-bool ReleaseRetired(std::size_t keep) noexcept {
-  const bool any = g_retired.committed.Get() > keep;
-  while (g_retired.committed.Get() > keep) {
-    Page* run = PageWithId(g_retired.runs);
-    const std::size_t pages = run->pages;
-    CloseRun(g_retired, run);
-    g_retired.committed.Subtract(PageBytes(pages));
-    store::Give(run, pages);
-  }
-  return any;
 }
 
 }  // namespace accounts
-
-void SetRetiredLimit(std::size_t bytes) noexcept {
-  const PageLock lock;
-  accounts::g_retired_limit = bytes;
-  accounts::ReleaseRetired(bytes);
-}
 
 std::optional<Refusal> SetReserve(Account& account, std::size_t bytes) noexcept {
   RunPool* old = nullptr;

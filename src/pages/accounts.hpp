@@ -24,9 +24,7 @@ void FillSpare(Account& payer) noexcept;
 void Assign(Account& account, std::size_t pages) noexcept;
 /// Takes back pages with blank descriptors. As many as the reserve lacks stay with the account.
 void TakeBack(Account& account, Page* first, std::size_t pages) noexcept;
-/// As `TakeBack` for a whole run, which the debug variant holds back from reuse for a while.
-void Retire(Account& account, Page* run) noexcept;
-/// Lets the retired runs go, oldest first, until at most `keep` bytes are left. False if none went.
-bool ReleaseRetired(std::size_t keep) noexcept;
+/// Takes pages off the account that go neither to its reserve nor to the store.
+void WriteOff(Account& account, std::size_t pages) noexcept;
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::accounts

@@ -3,6 +3,7 @@
 #include "../platform/sanitizers.hpp"
 #include "accounts.hpp"
 #include "bookkeeping.hpp"
+#include "ended_runs.hpp"
 #include "page_lock.hpp"
 #include "prefault.hpp"
 #include "run_pool.hpp"
@@ -17,8 +18,15 @@ namespace {
 constinit Account g_bookkeeping;  // In no budget.
 
 void DescribeUse(const Account& account, store::Request& request) noexcept {
-  request.use = account.payer->loads ? huge::Use::kLevel : huge::Use::kBlocks;
+  request.use = account.payer->lifetime == Lifetime::kLevel ? huge::Use::kLevel : huge::Use::kBlocks;
   request.zeroed = ThisThread()->watch != nullptr;
+}
+
+// A frame allocator gives its pages up at every frame's end, so its room is what it has had before.
+bool RuleForbids(const Account& account, std::size_t pages) noexcept {
+  const bool had_room = account.lifetime == Lifetime::kFrame &&
+                        account.committed.Get() + PageBytes(pages) <= account.peak.Get();
+  return ThisThread()->refuses_pages && !had_room && accounts::SparePages(account) < pages;
 }
 
 // The last step before an engine gets pages.
@@ -35,15 +43,21 @@ void Deliver(Account& account, const Page* first, std::size_t pages) noexcept {
 }
 
 Result<Page> Take(Account& account, store::Request request, PageKind kind, ThreadCache* cache) noexcept {
+  if (RuleForbids(account, request.pages)) return Refusal::kForbidden;
   DescribeUse(account, request);
   const Result<Page> run = accounts::Take(account, request);
   if (!run) return run;
   OpenRun(account, run.value, request.pages, kind, cache);
+  if (const Region& region = RegionOf(run.value); kind == PageKind::kBucket) {
+    const std::size_t index = region.IndexOf(run.value);
+    run.value->head = region.groups == nullptr || backing::CountDirty(region, index, index + 1) != 0 ? 1 : 0;
+  }
   Deliver(account, run.value, request.pages);
   return run;
 }
 
 Result<Page> Extend(Account& account, Page* run, store::Request request) noexcept {
+  if (RuleForbids(account, request.pages)) return Refusal::kForbidden;
   DescribeUse(account, request);
   const std::size_t pages = request.pages;
   Region& region = RegionOf(run);
@@ -71,6 +85,12 @@ Result<Page> Extend(Account& account, Page* run, store::Request request) noexcep
   return run;
 }
 
+void CloseAndTakeBack(Account& account, Page* run) noexcept {
+  const std::size_t pages = run->pages;
+  CloseRun(account, run);
+  accounts::TakeBack(account, run, pages);
+}
+
 // Near a budget, growth slows, so that one engine's slack does not starve the others that share it.
 std::size_t LimitGrowth(const Account& account, std::size_t least, std::size_t wanted) noexcept {
   if (ThisThread()->watch != nullptr) return least;
@@ -78,14 +98,15 @@ std::size_t LimitGrowth(const Account& account, std::size_t least, std::size_t w
   return Max(least, Min(wanted, accounts::Room(account) / 8));
 }
 
+void Retire(Account& account, Page* first, std::size_t pages) noexcept {
+  if (!kDebug || !HoldEnded(account, first, pages)) accounts::TakeBack(account, first, pages);
+}
+
 // Retires the account's oldest run, and those after it for as long as each begins where the last ended.
 // Returns how many, at most `most`. Going back together, they are merged with the free pages only once.
 std::size_t RetireAdjoining(Account& account, std::size_t most) noexcept {
   Page* const first = PageWithId(account.runs);
-  if constexpr (kDebug) {
-    accounts::Retire(account, first);
-    return 1;
-  }
+
   const Region& region = RegionOf(first);
   Page* next = first;
   std::size_t count = 0;
@@ -93,7 +114,7 @@ std::size_t RetireAdjoining(Account& account, std::size_t most) noexcept {
     count += 1 + MarkedPages(next) / 4;
     CloseRun(account, std::exchange(next, next + next->pages));
   } while (count < most && region.IndexOf(next) < region.top && account.runs == IdOf(region, next));
-  accounts::TakeBack(account, first, static_cast<std::size_t>(next - first));
+  Retire(account, first, static_cast<std::size_t>(next - first));
   return Min(count, most);
 }
 
@@ -132,11 +153,16 @@ bool PreparePages(std::size_t pages, std::size_t align) noexcept {
   return first != nullptr;
 }
 
+bool ReleaseHuge(Account& account, Page* run) noexcept {
+  const PageLock lock;
+  if (run->kind.Get() != PageKind::kHuge || run->owner.Get() != account.owner) return false;
+  CloseAndTakeBack(account, run);
+  return true;
+}
+
 void ReleaseRun(Account& account, Page* run) noexcept {
   const PageLock lock;
-  const std::size_t pages = run->pages;
-  CloseRun(account, run);
-  accounts::TakeBack(account, run, pages);
+  CloseAndTakeBack(account, run);
 }
 
 Page* ReleasePages(Account& account, Page* run, std::size_t skip, std::size_t pages) noexcept {
@@ -158,7 +184,9 @@ Page* ReleasePages(Account& account, Page* run, std::size_t skip, std::size_t pa
 
 void RetireRun(Account& account, Page* run) noexcept {
   const PageLock lock;
-  accounts::Retire(account, run);
+  const std::size_t pages = run->pages;
+  CloseRun(account, run);
+  Retire(account, run, pages);
   if constexpr (kDebug) accounts::FillSpare(*account.payer);
 }
 
@@ -170,11 +198,6 @@ void RetireAllRuns(Account& account) noexcept {
     if (account.runs == 0) break;
   }
   accounts::FillSpare(*account.payer);
-}
-
-void ReleaseRetiredRuns() noexcept {
-  const PageLock lock;
-  accounts::ReleaseRetired(0);
 }
 
 // New runs join at the back, so counting keeps a busy account from drawing the walk out for ever.
@@ -228,7 +251,7 @@ void ThawPages(bool in_child) noexcept {
 void* TakeBookkeepingPages(std::size_t pages) noexcept {
   const PageLock lock;
   Page* run = store::TakeForBookkeeping(pages);
-  if (run == nullptr && accounts::ReleaseRetired(0)) run = store::TakeForBookkeeping(pages);
+  if (run == nullptr && ReleaseEndedRuns()) run = store::TakeForBookkeeping(pages);
   if (run == nullptr) return nullptr;
   OpenRun(g_bookkeeping, run, pages, PageKind::kBookkeeping, nullptr);
   OpenMemory(MemoryOf(run), PageBytes(pages));
@@ -247,6 +270,7 @@ AllocatorBase* OwnerOf(const void* p) noexcept {
   const Page* page = FindPage(p);
   if (page == nullptr) return nullptr;
   if (const PageKind kind = page->kind.Get(); kind != PageKind::kNone) {
+    if (kind == PageKind::kGuarded) return Pointer<const Relaxed<AllocatorBase*>>(page->head)->Get();
     return kind >= PageKind::kBucket ? page->owner.Get() : nullptr;
   }
   const PageLock lock;

@@ -11,6 +11,7 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+/// A bucket comes with a `head` of 1 if it may hold old bytes, and else of 0.
 Result<Page> TakeRun(Account& account, std::size_t pages, PageKind kind, ThreadCache* cache = nullptr,
                      std::size_t align = kPageSize) noexcept;
 
@@ -32,16 +33,15 @@ Result<Page> ExtendRun(Account& account, Page* run, std::size_t least, std::size
 [[nodiscard]] Page* MoveRun(Account& account, Page* run, std::size_t pages) noexcept;
 
 void ReleaseRun(Account& account, Page* run) noexcept;
+/// The same for a huge block. False if another thread has just released it.
+[[nodiscard]] bool ReleaseHuge(Account& account, Page* run) noexcept;
 /// Releases `pages` from inside a run, `skip` pages in. What follows them becomes a run of its own, which
 /// is returned; only a chunk can have any.
 Page* ReleasePages(Account& account, Page* run, std::size_t skip, std::size_t pages) noexcept;
 
-/// Releases a run whose lifetime has ended. The debug variant holds it back from reuse for a while.
+/// Releases a run whose lifetime has ended. In the debug variant, see `ended_runs.hpp`.
 void RetireRun(Account& account, Page* run) noexcept;
 void RetireAllRuns(Account& account) noexcept;
-/// How many bytes of retired runs are held back.
-void SetRetiredLimit(std::size_t bytes) noexcept;
-void ReleaseRetiredRuns() noexcept;
 
 /// Commits `bytes`, up to the budget, and keeps them committed. Gives a refusal if they could not all be had.
 [[nodiscard]] std::optional<Refusal> SetReserve(Account& account, std::size_t bytes) noexcept;

@@ -39,7 +39,7 @@ inline void OpenRun(Account& account, Page* run, std::size_t pages, PageKind kin
                     ThreadCache* cache) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLock(LockRank::kPages));
   Region& region = RegionOf(run);
-  run->free = nullptr;
+  run->head = 0;
   run->links = {};
   run->cache.Set(cache);
   run->owner.Set(account.owner);

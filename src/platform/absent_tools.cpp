@@ -1,6 +1,7 @@
 // As `absent.cpp`, for the services of `units/platform_tools.cpp`.
 #include <cerrno>
 
+#include "faults.hpp"
 #include "files.hpp"
 #include "scan.hpp"
 #include "stack.hpp"
@@ -19,6 +20,11 @@ void NameSymbols(Module, int, std::span<const std::uintptr_t>,
 #if !defined(STRATA_DETAIL_HAS_STOPPING)
 bool WithOtherThreadsStopped(ThreadVisitor, FunctionRef<void()>) noexcept { return false; }
 bool IsLastThread() noexcept { return false; }
+#endif
+#if !defined(STRATA_DETAIL_HAS_FAULTS)
+void CatchFaults(FaultExplainer) noexcept {}
+void StopCatchingFaults() noexcept {}
+std::size_t MostMappings() noexcept { return SIZE_MAX; }
 #endif
 #if !defined(STRATA_DETAIL_HAS_FILES)
 FileError OpenToRead(const std::string&, int&) { return kNoFiles; }

@@ -413,6 +413,7 @@ bool StartProfile(ProfileOptions options) noexcept {
     g_live_estimate.Set(0);
     std::swap(g_profile, next);
     g_watcher.Set(&kProfiler);
+    g_detours |= kProfiling;
   }
   RestartSamplers();
   g_starting = false;
@@ -424,6 +425,7 @@ void StopProfile() noexcept {
   if (!detail::IsWatched()) return;
   detail::WithRunning(detail::InsideProfile(), [](detail::Profile& profile) {
     profile.Retract();
+    detail::g_detours &= ~std::uint32_t{detail::kProfiling};
     detail::g_watcher.Set(nullptr);
   });
 }

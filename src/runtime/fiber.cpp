@@ -9,8 +9,12 @@ namespace STRATA_DETAIL_NAMESPACE {
 void FiberState::Parked::ReportOpen(const char* fate) const {
   detail::Fault(ErrorKind::kInvalidCall, allocator != nullptr ? allocator->name : "", {})
       .Say("a FiberState was %s while it held %s \"%s\". ", fate,
-           allocator != nullptr ? "a Scope or a begun level on" : "the ProfileTag",
-           allocator != nullptr ? allocator->name : tag_name)
+           allocator != nullptr ? "a Scope or a begun level on"
+           : tag != nullptr     ? "the ProfileTag"
+                                : "a rule of",
+           allocator != nullptr ? allocator->name
+           : tag != nullptr     ? tag_name
+                                : "ForbidAllocations")
       .Say("Let the fiber end them first, and call SwapFiberState both before and after it runs.")
       .Report();
 }
@@ -34,7 +38,9 @@ FiberState::~FiberState() {
 // Never inlined, even at link time: its caller may have been on another thread a moment ago.
 STRATA_DETAIL_NOINLINE void SwapFiberState(FiberState& state) {
   detail::ThreadState* thread = detail::ThisThread();
-  if (thread->scope == nullptr && thread->tag == nullptr && state.parked_.IsEmpty()) return;
+  if (thread->scope == nullptr && thread->tag == nullptr && thread->rule == nullptr &&
+      state.parked_.IsEmpty())
+    return;
   if (thread == &detail::g_no_thread)
     thread = detail::UntilThereIsMemory("this thread's state", {}, detail::StartThread);
   const unsigned forks = detail::g_forks.Get();
@@ -45,8 +51,12 @@ STRATA_DETAIL_NOINLINE void SwapFiberState(FiberState& state) {
   }
   detail::ScopeNode* innermost = thread->ExchangeScopes(state.parked_.innermost);
   detail::TagNode* tag = std::exchange(thread->tag, state.parked_.tag);
-  state.parked_ = {innermost, innermost != nullptr ? innermost->allocator : nullptr, forks, tag,
-                   tag != nullptr ? tag->name : nullptr};
+  state.parked_ = {innermost,
+                   innermost != nullptr ? innermost->allocator : nullptr,
+                   forks,
+                   tag,
+                   tag != nullptr ? tag->name : nullptr,
+                   std::exchange(thread->rule, state.parked_.rule)};
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE

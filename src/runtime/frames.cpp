@@ -1,9 +1,11 @@
 #include "strata/runtime/frames.hpp"
 
+#include "../core/damage.hpp"
 #include "../core/events.hpp"
 #include "../core/housekeeping.hpp"
+#include "../pages/ended_runs.hpp"
 #include "../pages/page_return.hpp"
-#include "../pages/page_source.hpp"
+
 #include "../pages/prefault.hpp"
 #include "built_in.hpp"
 
@@ -44,14 +46,16 @@ void EndFrame() {
   if (DoubleFrameAllocator* frame = detail::g_double_frame.load()) frame->Swap();
   if (auto* compact = g_compact_arena.load()) compact();
   detail::KeepHouseAfterFrame();
+  detail::ReportAnyNotedDamage();
 }
 
 void Prefault(std::size_t bytes) noexcept { detail::PrefaultPages(bytes); }
 
 void Trim() {
   detail::TrimShared(detail::Tidy::kIdle);
-  detail::ReleaseRetiredRuns();
+  if constexpr (kDebug) detail::TrimEndedRuns();
   detail::ReturnAllIdlePages();
+  detail::ReportAnyNotedDamage();
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE

@@ -1,5 +1,6 @@
 #include "strata/runtime/implicit.hpp"
 
+#include "../core/damage.hpp"
 #include "../core/sampling.hpp"
 #include "../tracking/tracking.hpp"
 #include "small_realloc.hpp"
@@ -56,20 +57,22 @@ STRATA_DETAIL_NOINLINE void FreeInOwner(void* p, Site site) {
 
 void* AllocMiss(std::size_t size, std::size_t align, Origin origin) {
   void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? ShowAlloc(p, nullptr, size, FromCaller(origin))
+  return p != nullptr ? FinishAlloc(p, nullptr, size, align, FromCaller(origin))
                       : AllocInTarget(size, align, FromCaller(origin), false);
 }
 
 void* TryAllocMiss(std::size_t size, std::size_t align, Origin origin) {
   void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? ShowAlloc(p, nullptr, size, FromCaller(origin))
+  return p != nullptr ? FinishAlloc(p, nullptr, size, align, FromCaller(origin))
                       : AllocInTarget(size, align, FromCaller(origin), true);
 }
 
 void FreeMiss(void* p, Site site) {
   Page* page = kDebug ? nullptr : FindPage(p);
-  if (page == nullptr || page->cache.Get() == nullptr || WatcherOfFree(p) != nullptr || !FreeInCache(page, p))
-    FreeInOwner(p, site);
+  if (page == nullptr || page->cache.Get() == nullptr || WatcherOfFree(p) != nullptr || IsUnderRule() ||
+      !FreeInCache(page, p))
+    return FreeInOwner(p, site);
+  ReportAnyNotedDamage(site);
 }
 
 void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, Site site, bool may_fail,

@@ -10,8 +10,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 /// Null for any other block.
 [[nodiscard]] STRATA_DETAIL_INLINE void* ReallocInBucket(void* p, std::size_t size, std::size_t align) {
   Page* page = nullptr;
-  if (kDebug || IsWatched() || align != kDefaultAlign || !FindNearPage(p, page) ||
-      page->kind.Get() != PageKind::kBucket)
+  if (kDebug || IsDetoured() || align != kDefaultAlign || !FindNearPage(p, page) ||
+      page->kind.Get() != PageKind::kBucket || !bucket::LooksLive(*page, p))
     return nullptr;
   if (StaysInBucket(*page, size)) return p;
   ThreadCache* cache = page->cache.Get();

@@ -24,6 +24,7 @@ void DidRestore(AllocatorBase& heap) noexcept;
 
 /// No lock may be held. `range` is the heap's.
 void WarnOfPointersOut(AllocatorBase& heap, Extent range, ExtentList& tracked) noexcept;
+void WarnOfGlobalsInto(AllocatorBase& heap, Extent range, ExtentList& tracked) noexcept;
 [[nodiscard]] LeakReport Compare(const SnapshotImage& a, const SnapshotImage& b);
 
 /// Makes `bytes` what an allocator without blocks has in use.

@@ -69,7 +69,7 @@ std::optional<Refusal> SnapshotEngine::TakeRange() noexcept {
 // For memory that has just left the variable heap. Its last word may be the size of a free block.
 void SnapshotEngine::Zero(std::uintptr_t from, std::uintptr_t to) noexcept {
   if (from < untouched_) ZeroBytes(Pointer(from), Min(to, untouched_) - from);
-  *Pointer<Overlay<std::size_t>>(to - sizeof(std::size_t)) = 0;
+  *Pointer<Overlay<std::uint64_t>>(to - sizeof(Sealed)) = 0;
   untouched_ = Max(untouched_, Sum(to, kHoleMargin));
 }
 
@@ -83,7 +83,7 @@ Result<void> SnapshotEngine::Alloc(std::size_t size, std::size_t align) noexcept
   const Page* page = core.BufferPage(p);
   if (!IsBucket(*page)) {
     Zero(Address(p), Address(p) + Block::At(Address(p))->Usable());
-  } else if (fresh && page->carved == page->BlockSize()) {
+  } else if (fresh && bucket::CarvedBytes(*page) == page->BlockSize()) {
     // The first block of a new bucket.
     Zero(Address(p), Address(p) + core.BucketBytes());
     const std::size_t strip = static_cast<std::size_t>(page - core.Table().data()) / StripLength();
@@ -98,6 +98,10 @@ bool SnapshotEngine::Free(void* p) noexcept {
 
 std::size_t SnapshotEngine::SizeOf(const void* p) noexcept {
   return InRange(p) ? state_.core.SizeOf(state_.core.BufferPage(p), p) : 0;
+}
+
+bool SnapshotEngine::IsFreed(const void* p) noexcept {
+  return InRange(p) && state_.core.IsFreed(state_.core.BufferPage(p), p);
 }
 
 bool SnapshotEngine::Resize(void* p, std::size_t size) noexcept {

@@ -139,8 +139,9 @@ bool MaySave(AllocatorBase& heap, SnapshotImage*& image, Site site) {
   return false;
 }
 
-// Damage is reported now, or each `Restore` would bring it back.
-void InspectBeforeSave([[maybe_unused]] AllocatorBase& heap, [[maybe_unused]] Site site) {
+// Damage is reported now: after a `Save` each `Restore` would bring it back, and a `Restore` overwrites it.
+void InspectHeap([[maybe_unused]] AllocatorBase& heap, [[maybe_unused]] bool saves,
+                 [[maybe_unused]] Site site) {
   if constexpr (kDebug) {
     tracking::ReportAnyDamage(heap);
     ExtentList tracked;
@@ -148,7 +149,8 @@ void InspectBeforeSave([[maybe_unused]] AllocatorBase& heap, [[maybe_unused]] Si
       const AllocatorLock lock(heap, site);
       for (const SnapshotStore::Tracked& each : TrackedBy(heap)) tracked.Add(each.extent);
     }
-    tracking::WarnOfPointersOut(heap, RangeOf(heap), tracked);
+    if (saves) tracking::WarnOfPointersOut(heap, RangeOf(heap), tracked);
+    tracking::WarnOfGlobalsInto(heap, RangeOf(heap), tracked);
   }
 }
 
@@ -196,7 +198,7 @@ bool StartSnapshotHeap(AllocatorBase& heap, bool may_fail) {
 
 bool SaveHeap(AllocatorBase& heap, SnapshotImage*& image, bool may_fail, Site site) {
   if (!MaySave(heap, image, site)) return false;
-  InspectBeforeSave(heap, site);
+  InspectHeap(heap, true, site);
   return Persist([&] { return SaveOnce(heap, image, site); }, may_fail,
                  [&] {
                    const AllocatorLock lock(heap, site);
@@ -230,8 +232,7 @@ void RestoreHeap(AllocatorBase& heap, SnapshotImage* image, Site site) {
         .Report();
     return;
   }
-  // The evidence of any damage is about to be overwritten.
-  if constexpr (kDebug) tracking::ReportAnyDamage(heap);
+  InspectHeap(heap, false, site);
   while (AllocatorBase* inside = FindInside(heap, site).allocator) inside->Close(Ending::kRestored);
   const AllocatorLock lock(heap, site);
   ShowRelease(heap, Watcher::Blocks::kNewer, image->samples);

@@ -56,6 +56,13 @@ STRATA_DETAIL_NOINLINE const CodeFrame* InternFrame(std::uintptr_t return_addres
 
 }  // namespace
 
+void SayRawStack(Text& text, const char* what, CallStack stack) noexcept {
+  if (!stack.empty()) text.Say("\n  %s by", what);
+  for (const CodeFrame* frame : stack.first(Min(stack.size(), 6)))
+    text.Say(" %s+0x%zx", frame->module != nullptr ? frame->module->module.FileName().data() : "",
+             std::size_t{frame->offset});
+}
+
 CallStack CaptureStack(const void* caller, std::size_t depth,
                        const CodeFrame* (&room)[kMostFrames]) noexcept {
   constexpr std::size_t kOwnFrames = 12;

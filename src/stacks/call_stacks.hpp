@@ -5,6 +5,7 @@
 #include <atomic>
 #include <span>
 
+#include "../base/wording.hpp"
 #include "../platform/modules.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
@@ -40,6 +41,10 @@ inline constexpr std::size_t kMostFrames = 32;
 /// Up to `depth` frames of this thread, from `caller` on where that is given. Depth 0 is only `caller`.
 [[nodiscard]] CallStack CaptureStack(const void* caller, std::size_t depth,
                                      const CodeFrame* (&room)[kMostFrames]) noexcept;
+
+/// Adds a line with the innermost frames as modules and offsets. For a fault handler, which must start no
+/// tool.
+void SayRawStack(Text& text, const char* what, CallStack stack) noexcept;
 
 /// Looks up the frames that have no symbol yet, running the symboliser once a module. No lock may be held.
 void LookUp(CallStack frames) noexcept;

@@ -1,6 +1,7 @@
 // What the debug variant does at the library's events.
 #include "../core/events.hpp"
 #include "../core/registry.hpp"
+#include "../faults/faults.hpp"
 #include "../stacks/interned.hpp"
 #include "../timeline/timeline.hpp"
 #include "checks/history.hpp"
@@ -29,6 +30,7 @@ constinit Listener g_tracking{.began = MarkLevelBegin,
                               .ended = MarkLevelEnd,
                               .frame_ended = tracking::MarkFrameEnd,
                               .trim = DropHistory,
+                              .describe = DescribeTracked,
                               .freeze = FreezeTracking,
                               .thaw = ThawTracking,
                               .stage = Listener::Stage::kAfterEngines};
@@ -42,6 +44,7 @@ void StartTracking() noexcept {
   StartTimeline();
   Attach(g_tracking);
   ArmExitReport();
+  StartProtecting();
   ExplainSanitizerReports(PrintWhatIsAt);
 }
 

@@ -1,3 +1,4 @@
 // Assertions and wording.
 #include "../base/assert.cpp"
+#include "../base/damage.cpp"
 #include "../base/wording.cpp"

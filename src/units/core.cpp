@@ -1,11 +1,13 @@
 // What every allocator is, and the events that optional parts attach to.
 #include "../core/cache_list.cpp"
+#include "../core/detours.cpp"
 #include "../core/error.cpp"
 #include "../core/events.cpp"
 #include "../core/fork.cpp"
 #include "../core/housekeeping.cpp"
 #include "../core/lifetime.cpp"
 #include "../core/message.cpp"
+#include "../core/mistakes.cpp"
 #include "../core/named_budgets.cpp"
 #include "../core/range_tree.cpp"
 #include "../core/refusals.cpp"

@@ -1,5 +1,6 @@
 // Buckets, variable blocks and thread caches.
 #include "../heap/block_walks.cpp"
+#include "../heap/bucket_checks.cpp"
 #include "../heap/bucket_core.cpp"
 #include "../heap/chunked_heap.cpp"
 #include "../heap/heap_cache.cpp"

@@ -1,15 +1,17 @@
-// What only the optional parts need of a platform: files, stacks, names and scans.
+// What only the optional parts need of a platform: files, faults, stacks, names and scans.
 // clang-format off
 #include "../platform/code_cache.cpp"
 #include "../platform/scan.cpp"
 #if defined(STRATA_CUSTOM_PLATFORM)
 // It has none of these.
 #elif defined(_WIN32)
+#include "../platform/windows/faults.cpp"
 #include "../platform/windows/files.cpp"
 #include "../platform/windows/unwind.cpp"
 #else
 #include "../platform/posix/files.cpp"
 #if !defined(__EMSCRIPTEN__)
+#include "../platform/posix/faults.cpp"
 #include "../platform/posix/unwind.cpp"
 #endif
 #if defined(__linux__) && !defined(__ANDROID__)

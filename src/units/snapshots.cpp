@@ -7,6 +7,7 @@
 #if STRATA_DETAIL_DEBUG
 #include "../snapshots/tracked/closed_bytes.cpp"
 #include "../snapshots/tracked/differences.cpp"
+#include "../snapshots/tracked/inward_globals.cpp"
 #include "../snapshots/tracked/ledger_rollback.cpp"
 #include "../snapshots/tracked/outward_pointers.cpp"
 #endif

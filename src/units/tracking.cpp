@@ -2,6 +2,7 @@
 #include "strata/base/compiler.hpp"
 
 #if STRATA_DETAIL_DEBUG
+#include "../tracking/checks/ended_blocks.cpp"
 #include "../tracking/checks/history.cpp"
 #include "../tracking/checks/misuse.cpp"
 #include "../tracking/checks/patterns.cpp"

@@ -18,6 +18,7 @@ foreach(variant fast debug)
   strata_add_fuzzer(runtime_${variant} ${variant} runtime_fuzz.cpp)
   strata_add_fuzzer(snapshots_${variant} ${variant} snapshots_fuzz.cpp ../model/drive_snapshots.cpp)
 endforeach()
+strata_add_fuzzer(mistakes fast mistakes_fuzz.cpp ../model/drive_mistake.cpp)
 strata_add_fuzzer(budgets fast budgets_fuzz.cpp)
 
 set(bench ${PROJECT_SOURCE_DIR}/bench)

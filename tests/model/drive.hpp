@@ -14,6 +14,9 @@ void DriveAllocator(const Kind& kind, Backing backing, Choices& choices, std::si
 /// open and no block live.
 void DriveRuntime(Choices& choices, std::size_t period);
 
+/// Drives a general allocator of the fast variant correctly, makes one mistake, and goes on.
+void DriveMistake(Choices& choices);
+
 /// Drives a `SnapshotHeap` through saves, restores and replays, while the rest of the process goes on.
 void DriveSnapshots(Choices& choices);
 

@@ -14,11 +14,11 @@ class BucketEngine final : public Engine {
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
     size = BucketRequest(size, align);
-    return size <= kLargestBucket && fast_ ? core_.Pop(size) : nullptr;
+    return size <= kLargestBucket && fast_ ? core_.Pop(size, core_.Width()) : nullptr;
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
     if (!fast_) return false;
-    if (owner_.InBuffer(p)) return bucket::Push(core_.BufferPage(p), p);
+    if (owner_.InBuffer(p)) return bucket::Push(core_.BufferPage(p), p, core_.Width());
     Page* page = nullptr;
     return FindNearPage(p, page) && page->owner.Get() == &owner_ && bucket::Push(page, p);
   }
@@ -26,6 +26,7 @@ class BucketEngine final : public Engine {
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] bool IsFreed(const void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
   [[nodiscard]] void* Relocate(void* p, std::size_t size) noexcept override;

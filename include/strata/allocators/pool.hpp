@@ -51,7 +51,7 @@ class Pool : public detail::Assembled<detail::FixedEngine, detail::PointerApi> {
   struct FittingSource : Shared::OwnSource {
     [[nodiscard]] STRATA_DETAIL_INLINE void* Take(std::size_t size, std::size_t align,
                                                   detail::Origin origin) const {
-      if (!kDebug && size <= sizeof(T) && align <= kAlign && !detail::IsWatched()) [[likely]] {
+      if (!kDebug && size <= sizeof(T) && align <= kAlign && !detail::IsDetoured()) [[likely]] {
         if (void* p = detail::Access::EngineOf(*this->self).PopFast()) [[likely]] {
           return p;
         }

@@ -89,6 +89,13 @@ inline constexpr std::size_t kLeastSparse = 8 * kKiB;
 /// must not fault each time.
 inline constexpr std::size_t kLeastDiscardedToZero = 32 * kMiB;
 
+// Checks.
+
+/// The debug variant keeps this many ended frames inaccessible, which is about a second.
+inline constexpr std::uint32_t kEndedFramesHeld = 64;
+/// Guarded blocks that have ended take no memory, but this much address space at most.
+inline constexpr std::size_t kMostEndedGuardBytes = sizeof(void*) >= 8 ? 1024 * kMiB : 128 * kMiB;
+
 // Heaps.
 
 /// A bucket is cut into blocks one OS page at a time. All at once would slow the slowest calls severalfold.

@@ -1,19 +1,31 @@
 // What every allocator is, whatever its engine: a name, an account, and the checked way into the engine.
 #pragma once
 
+#include "strata/core/detour.hpp"
 #include "strata/core/engine.hpp"
 #include "strata/core/error.hpp"
 #include "strata/core/options.hpp"
 #include "strata/core/range_tree.hpp"
 #include "strata/core/red_zones.hpp"
-#include "strata/core/watcher.hpp"
+
 #include "strata/pages/account.hpp"
+#include "strata/pages/page.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
 /// Gives an allocator that lies from one address up to another, or null.
 using RangeSearch = FunctionRef<AllocatorBase*(std::uintptr_t, std::uintptr_t)>;
+
+/// A block that lies against an inaccessible page: see `src/core/guarded.hpp`. Records are never freed, so a
+/// stale pointer leads to one too. It does not change while its block lives.
+struct GuardedBlock {
+  Relaxed<AllocatorBase*> owner;  ///< Null once it has ended. It comes first: see `PageKind::kGuarded`.
+  void* shadow = nullptr;
+  std::uintptr_t address = 0;
+  std::size_t size = 0;
+  Links<GuardedBlock> links;  ///< In its owner's `guarded`, or among the ended. Under the guards' lock.
+};
 
 /// Why all of an allocator's blocks go at once. What a `Restore` ends is no leak.
 enum class Ending { kReset, kLevel, kDestroyed, kRestored };
@@ -79,6 +91,13 @@ class AllocatorBase : Immovable {
   [[nodiscard]] bool InBuffer(const void* p) const noexcept {
     return Address(p) - Address(buffer.data()) < buffer.size();
   }
+  /// Whether `p` can be handed to the engine: it is in the buffer, or in a page that is marked as this
+  /// allocator's.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool MayHoldBlockAt(const void* p) const noexcept {
+    if (HasBuffer()) return InBuffer(p);
+    const Page* page = FindPage(p);
+    return page != nullptr && page->owner.Get() == this && page->kind.Get() >= PageKind::kBucket;
+  }
   [[nodiscard]] bool Accepts(std::size_t size, std::size_t align) const noexcept {
     return size <= max_size && align <= max_align;
   }
@@ -120,6 +139,8 @@ class AllocatorBase : Immovable {
   bool listed = false;
 
   SampledBlocks sampled;
+  List<GuardedBlock> guarded;  ///< Oldest first. Under the guards' lock.
+  Relaxed<bool> has_guarded;
 
  protected:
   // The steps that reach the engine. Each takes the `AllocatorLock`, and reports misuse after letting go.
@@ -133,6 +154,8 @@ class AllocatorBase : Immovable {
   STRATA_DETAIL_TRACKED void Inherit(const void* /*from*/, const void* /*to*/) noexcept {}
   STRATA_DETAIL_TRACKED void Count(Stats& stats) noexcept;
   [[nodiscard]] STRATA_DETAIL_TRACKED bool IsSound() noexcept;
+  /// Says what made `IsSound` false.
+  STRATA_DETAIL_TRACKED void PrintFlaw() noexcept;
 
   // The steps of a lifetime, in which only a tracked allocator has work.
   STRATA_DETAIL_TRACKED void Opening() noexcept {}
@@ -150,8 +173,14 @@ class AllocatorBase : Immovable {
   Result<void> Move(void* p, std::size_t old_size, std::size_t size, std::size_t align, Origin origin);
   Result<void> MoveUnwatched(void* p, std::size_t old_size, std::size_t size, std::size_t align,
                              Origin origin);
-  [[nodiscard]] bool MayHoldBlockAt(const void* p) const noexcept;
+  Result<void> AllocUnderRule(std::size_t size, std::size_t align, const Origin& origin);
+  Result<void> MoveGuarded(GuardedBlock& block, std::size_t size, std::size_t align, Origin origin);
+  void FreeOnDetour(void* p, Site site);
+  void ReportForbidden(const char* call, Site site) const;
+  [[nodiscard]] GuardedBlock* LiveGuardedAt(const void* p) const noexcept;
+
   [[nodiscard]] std::size_t CheckedSize(const void* p, Site site);
+  [[nodiscard]] std::size_t SizeToRealloc(void* p, Site site);
   void PrepareToClear(Ending ending);
   void Clear();
   void FreeName() noexcept;

@@ -54,6 +54,9 @@ class Engine : Immovable {
   [[nodiscard]] virtual bool ComesZeroed(std::size_t /*size*/) const noexcept { return false; }
   /// General engines: the usable bytes of a block, or 0 if it is plainly not a live one.
   [[nodiscard]] virtual std::size_t SizeOf(const void* /*p*/) noexcept { return 0; }
+  /// Whether `p`, which lies in this engine's memory, is a block that was freed and not handed out again. It
+  /// may take long and stop other threads, so it is for a block that `link::LooksFree`, or after an error.
+  [[nodiscard]] virtual bool IsFreed(const void* /*p*/) noexcept { return false; }
   /// General engines: makes a live block hold `size` bytes where it is, if that is possible and thrifty.
   [[nodiscard]] virtual bool Resize(void* /*p*/, std::size_t /*size*/) noexcept { return false; }
   /// General engines: lengthens a live block by moving its pages, and returns where it is now. Null, with

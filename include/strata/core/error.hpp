@@ -18,7 +18,8 @@ enum class ErrorKind {
   kWriteAfterFree,
   kConcurrentUse,  ///< Two threads inside a one-thread allocator.
   kStaleHandle,
-  kPinned,  ///< Deleting an object that is pinned.
+  kPinned,     ///< Deleting an object that is pinned.
+  kForbidden,  ///< A request under `ForbidAllocations`.
 };
 
 /// The strings live until the handler returns.
@@ -56,6 +57,8 @@ class Fault {
   /// " at file:line", where the site is known.
   Fault& SaySite() noexcept;
 
+  /// Gives the text to the message handler, as something that is no error.
+  void Print() const noexcept;
   /// Returns if the handler says to continue.
   void Report() const;
   /// Returns if the handler asks for a retry (true) or, where that is allowed, says to continue (false).

@@ -9,8 +9,7 @@
 
 namespace STRATA_DETAIL_NAMESPACE {
 
-#if STRATA_DETAIL_DEBUG
-/// A file and a line. In the fast variant it is empty, and reads as "" and 0.
+/// A file and a line.
 struct Site {
   constexpr Site() noexcept = default;
   constexpr Site(const char* site_file, int site_line) noexcept
@@ -18,14 +17,6 @@ struct Site {
   const char* file = "";
   int line = 0;
 };
-#else
-struct Site {
-  constexpr Site() noexcept = default;
-  constexpr Site(const char* /*file*/, int /*line*/) noexcept {}
-  static constexpr const char* file = "";
-  static constexpr int line = 0;
-};
-#endif
 
 /// The caller's site. As a default argument, the site of that function's caller.
 [[nodiscard]] constexpr Site Here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) noexcept {
@@ -64,7 +55,7 @@ template <class T>
 #endif
 }
 
-/// All that is recorded about a request. The fast variant keeps only the caller, for the profile.
+/// All that is recorded about a request. The fast variant keeps no contents.
 #if STRATA_DETAIL_DEBUG
 struct Origin {
   constexpr Origin(Site at = {}, Contents what = {}, const void* from = nullptr) noexcept
@@ -75,9 +66,9 @@ struct Origin {
 };
 #else
 struct Origin {
-  constexpr Origin(Site /*at*/ = {}, Contents /*what*/ = {}, const void* from = nullptr) noexcept
-      : caller(from) {}
-  static constexpr Site site{};
+  constexpr Origin(Site at = {}, Contents /*what*/ = {}, const void* from = nullptr) noexcept
+      : site(at), caller(from) {}
+  Site site;
   static constexpr Contents contents{};
   const void* caller;  ///< Where the user's frames begin, which a stripped program could not tell otherwise.
 };
@@ -88,7 +79,7 @@ template <std::destructible T>
   if constexpr (kDebug) {
     return {site, {SignatureOf<T>(), !std::is_trivially_destructible_v<T>, scoped}};
   } else {
-    return {};
+    return site;
   }
 }
 

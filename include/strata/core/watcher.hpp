@@ -1,5 +1,5 @@
-// The one gate of the inline paths. While a watcher is set, they are closed, and the slow paths show it the
-// blocks that it asks for. The profile is the only watcher.
+// While a watcher is set, the inline paths take the detour, and it is shown the blocks that it asks for.
+// The profile is the only watcher.
 #pragma once
 
 #include "strata/base/atomics.hpp"
@@ -46,15 +46,6 @@ struct Watcher {
 
 extern STRATA_DETAIL_DATA Relaxed<const Watcher*> g_watcher;
 
-/// On x86-64 it is two instructions: compilers never fold an atomic load into a comparison.
-[[nodiscard]] STRATA_DETAIL_INLINE bool IsWatched() noexcept {
-#if defined(__GCC_ASM_FLAG_OUTPUTS__) && defined(__x86_64__) && !defined(__ILP32__)
-  bool watched = false;
-  __asm__ volatile("cmp{q $0, %1| %1, 0}" : "=@ccne"(watched) : "m"(g_watcher));
-  return watched;
-#else
-  return g_watcher.Get() != nullptr;
-#endif
-}
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsWatched() noexcept { return g_watcher.Get() != nullptr; }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

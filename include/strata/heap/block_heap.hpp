@@ -6,12 +6,15 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+/// An index that meets a damaged link notes that, gives its address as `Break`, and does nothing more until
+/// `Clear`.
 template <class I>
 concept FreeIndex = requires(I index, Block* block, std::size_t size) {
   { I::kMinBlock } -> std::convertible_to<std::size_t>;
   index.Insert(block, size);
   index.Remove(block);
   { index.Find(size) } -> std::same_as<Block*>;
+  { index.Break() } -> std::same_as<std::uintptr_t>;
   { index.CheckedCount(size) } -> std::same_as<std::size_t>;
 };
 
@@ -101,20 +104,20 @@ class BlockHeap {
   void Absorb(Block* hole) noexcept {
     index_.Remove(hole);
     used_.Add(hole->Size());
-    hole->Write(hole->Size() + hole->Next()->Size(), hole->Flags() & Block::kFirst);
+    hole->Write(hole->Size() + hole->Next()->Size(), hole->Flags() & Block::kFirst, seal_);
   }
 
   /// Takes on the memory from `begin` to `end`, both multiples of 16, and returns its one free block.
   Block* AddSpan(std::uintptr_t begin, std::uintptr_t end) noexcept {
-    Block::At(end)->Write(0, 0);
+    Block::At(end)->Write(0, 0, seal_);
     return MakeFree(Block::At(begin + kSpanOverhead), end - begin - kSpanOverhead, Block::kFirst);
   }
 
   /// Moves a span's end up, and returns the free block that then comes last.
   Block* GrowSpan(std::uintptr_t old_end, std::uintptr_t end) noexcept {
-    Block::At(end)->Write(0, 0);
+    Block::At(end)->Write(0, 0, seal_);
     Block* block = Block::At(old_end);
-    block->Write(end - old_end, block->Flags());
+    block->Write(end - old_end, block->Flags(), seal_);
     return Merge(block);
   }
 
@@ -126,20 +129,34 @@ class BlockHeap {
     const std::size_t first = hole->Flags() & Block::kFirst;
     index_.Remove(hole);
     if (to + kSpanOverhead == Address(next)) {
-      next->Write(next->Size(), Block::kFirst);
+      next->Write(next->Size(), Block::kFirst, seal_);
     } else if (to != Address(next)) {
       MakeFree(Block::At(to + kSpanOverhead), Address(next) - to - kSpanOverhead, Block::kFirst);
     }
-    if (from >= Address(hole)) Block::At(from)->Write(0, 0);
+    if (from >= Address(hole)) Block::At(from)->Write(0, 0, seal_);
     if (from > Address(hole)) MakeFree(hole, from - Address(hole), first);
   }
 
-  void Clear() noexcept {
+  /// Puts the free blocks of a span back into an index that has been cleared. A hole that holds `damage`
+  /// gives up its start for good, since the program may write there again.
+  void Reindex(std::uintptr_t begin, std::uintptr_t damage) noexcept {
+    for (Block* block = Block::At(begin + kSpanOverhead); !block->IsEnd(); block = block->Next()) {
+      if (!block->Has(Block::kFree)) continue;
+      index_.Insert(block, block->Size());
+      if (damage - Address(block) >= kMinBlock) continue;
+      if (Take(block, kMinBlock)->Next()->Has(Block::kFree)) block = block->Next();
+    }
+  }
+
+  /// The old blocks' headers stay in memory, so the new ones should have another seal.
+  void Clear(std::size_t seal) noexcept {
+    seal_ = seal & Block::kSealMask;
     index_.Clear();
     used_.Set(0);
     blocks_.Set(0);
   }
 
+  [[nodiscard]] std::size_t Seal() const noexcept { return seal_; }
   [[nodiscard]] Usage Count() const noexcept { return {used_.Get(), blocks_.Get()}; }
   [[nodiscard]] Index& FreeBlocks() noexcept { return index_; }
 
@@ -150,15 +167,17 @@ class BlockHeap {
     bool sound = true;
   };
 
-  static void CheckSpan(std::uintptr_t begin, std::uintptr_t end, Tally& tally) noexcept {
+  void CheckSpan(std::uintptr_t begin, std::uintptr_t end, Tally& tally) const noexcept {
     std::size_t expected = Block::kFirst;
     Block* block = Block::At(begin + kSpanOverhead);
     for (; tally.sound && Address(block) != end; block = block->Next()) {
       const bool free = block->Has(Block::kFree);
       const std::size_t size = block->Size();
-      tally.sound = size >= kMinBlock && size <= end - Address(block) &&
+      tally.sound = block->IsSealed(seal_) && size >= kMinBlock && size <= end - Address(block) &&
                     (block->Flags() & ~Block::kFree) == expected &&
-                    (!free || (expected != Block::kAfterFree && block->Next()->SizeBefore() == size));
+                    (!free || (expected != Block::kAfterFree && block->Next()->SizeBefore().Open() == size));
+      tally.sound =
+          tally.sound || Unsound("the size that is kept around a block was overwritten", Address(block));
       expected = free ? Block::kAfterFree : 0;
       if (free) {
         ++tally.holes;
@@ -197,13 +216,13 @@ class BlockHeap {
     } else {
       MakeFree(block->Plus(need), room - need, 0);
     }
-    block->Write(need, flags);
+    block->Write(need, flags, seal_);
     return need;
   }
 
   STRATA_DETAIL_INLINE Block* MakeFree(Block* block, std::size_t size, std::size_t first) noexcept {
-    block->Write(size, Block::kFree | first);
-    block->Plus(size)->SizeBefore() = size;
+    block->Write(size, Block::kFree | first, seal_);
+    block->Plus(size)->SizeBefore().Set(size);
     block->Plus(size)->SetFlag(Block::kAfterFree);
     index_.Insert(block, size);
     return block;
@@ -224,6 +243,7 @@ class BlockHeap {
     return MakeFree(block, size, block->Flags() & Block::kFirst);
   }
 
+  std::size_t seal_ = 0;
   Relaxed<std::size_t> used_;
   Relaxed<std::size_t> blocks_;
   Index index_;

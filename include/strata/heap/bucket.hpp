@@ -1,13 +1,15 @@
 // A bucket: a page of equal blocks, which its owner and other threads free into at the same time.
 #pragma once
 
+#include "strata/core/free_words.hpp"
+#include "strata/heap/size_classes.hpp"
 #include "strata/pages/page.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {
 
 /// Three fields of a `Page` count a bucket's blocks:
 ///
-///   used       Blocks that are not on the owner's list, `free`. Only the owner writes it.
+///   used       Blocks that are not on the owner's list, `head`. Only the owner writes it.
 ///   threshold  With fewer live blocks, the bucket must change lists. Written under the cache's lock.
 ///   remote     One word: the head of the list of other threads' frees, and the floor, which is `threshold`
 ///              plus the length of that list. Others change it only by compare-and-swap.
@@ -31,10 +33,44 @@ inline constexpr std::int32_t kHeadOffset = kPageSize - 16;
   return static_cast<std::int16_t>(word & kFloor);
 }
 
+static_assert(link::kWidest == kPageSize);
+
 /// `inside` is any address in the bucket.
-[[nodiscard]] inline FreeNode* HeadOf(std::int32_t word, std::uintptr_t inside) noexcept {
+[[nodiscard]] inline std::uintptr_t HeadOf(std::int32_t word, std::uintptr_t inside) noexcept {
   const auto offset = static_cast<std::uintptr_t>((word >> kHeadShift) & kHeadOffset);
-  return (word & kHasHead) != 0 ? Pointer<FreeNode>(AlignDown(inside, kPageSize) + offset) : nullptr;
+  return AlignDown(inside, kPageSize) + ((word & kHasHead) != 0 ? offset : link::kEnd);
+}
+
+[[nodiscard]] constexpr bool IsEnd(std::uintptr_t head) noexcept { return (head & link::kEnd) != 0; }
+
+// One multiplication tells a block's start from any other offset. With m = 2^32 / size + 1, the offset of
+// block n times m is n times a small residue, modulo 2^32, and any other offset gives at least m.
+constexpr auto kMultiplierOfGrains = [] {
+  std::array<std::uint32_t, kLargestBucket / 16 + 1> multipliers{};
+  for (std::size_t grains = 1; grains != multipliers.size(); ++grains)
+    multipliers[grains] = static_cast<std::uint32_t>((std::uint64_t{1} << 28) / grains + 1);
+  return multipliers;
+}();
+
+[[nodiscard]] STRATA_DETAIL_INLINE std::uint32_t Scale(const Page& page, std::size_t offset) noexcept {
+  return static_cast<std::uint32_t>(offset) * kMultiplierOfGrains[page.grains.Get()];
+}
+[[nodiscard]] inline std::uint32_t ResidueOf(const Page& page) noexcept {
+  return Scale(page, page.BlockSize());
+}
+[[nodiscard]] inline std::size_t CarvedBytes(const Page& page) noexcept {
+  return page.carved.Get() / ResidueOf(page) * page.BlockSize();
+}
+
+/// Whether a block that has been made starts at `p`. `width` is the size at which the bucket is aligned.
+[[nodiscard]] STRATA_DETAIL_INLINE bool StartsBlock(const Page& page, const void* p,
+                                                    std::size_t width = kPageSize) noexcept {
+  return Scale(page, Address(p) & (width - 1)) < page.carved.Get();
+}
+/// Whether `p` may be freed without a closer look.
+[[nodiscard]] STRATA_DETAIL_INLINE bool LooksLive(const Page& page, const void* p,
+                                                  std::size_t width = kPageSize) noexcept {
+  return StartsBlock(page, p, width) && !link::LooksFree(p);
 }
 
 /// Any thread. Exact while no other is at work.
@@ -48,27 +84,35 @@ STRATA_DETAIL_INLINE void AddUsed(Page* page, std::int32_t blocks) noexcept {
                    std::memory_order_relaxed);
 }
 
-/// The owner, on a current bucket. Null if its own list is empty.
-[[nodiscard]] STRATA_DETAIL_INLINE void* Pop(Page* page) noexcept {
-  FreeNode* node = page->free;
-  if (node != nullptr) [[likely]] {
-    page->free = node->next;
-    AddUsed(page, 1);
+/// The owner, on a current bucket. Null if its own list is empty or broken.
+[[nodiscard]] STRATA_DETAIL_INLINE void* Pop(Page* page, std::size_t width = kPageSize) noexcept {
+  if (IsEnd(page->head)) [[unlikely]] {
+    return nullptr;
   }
-  return node;
+  void* block = Pointer(page->head);
+  const std::uint64_t next = link::Read(block);
+  if (!link::IsSound(block, next, width)) [[unlikely]] {
+    return nullptr;
+  }
+  page->head = static_cast<std::uintptr_t>(next);
+  if constexpr (kDebug) Prefetch(page->head);  // It has lain in the quarantine, and so in no cache.
+  link::Spoil(block);
+  AddUsed(page, 1);
+  return NotNull(block);
 }
 
 /// The owner, which has read `used`.
 STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noexcept {
-  static_cast<FreeNode*>(p)->next = page->free;
-  page->free = static_cast<FreeNode*>(p);
+  link::Write(p, page->head);
+  page->head = Address(p);
   page->used.store(--used, std::memory_order_release);
 }
 
-/// The owner. Frees a block unless its page is no bucket or has to change lists.
-[[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p) noexcept {
+/// The owner. Frees a block unless it looks wrong, or its page is no bucket or has to change lists.
+[[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p, std::size_t width = kPageSize) noexcept {
   const std::int16_t used = page->used.load(std::memory_order_relaxed);
-  if (used <= FloorOf(page->remote.load(std::memory_order_relaxed))) [[unlikely]] {
+  if (used <= FloorOf(page->remote.load(std::memory_order_relaxed)) || !LooksLive(*page, p, width))
+      [[unlikely]] {
     return false;
   }
   PushAnyway(page, p, used);
@@ -79,7 +123,7 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noe
 /// a head that has come back is still the right successor.
 [[nodiscard]] STRATA_DETAIL_INLINE bool TryLink(Page* page, void* p, std::int32_t& word,
                                                 std::int32_t keep) noexcept {
-  static_cast<FreeNode*>(p)->next = HeadOf(word, Address(p));
+  link::Write(p, HeadOf(word, Address(p)));
   const std::int32_t head = static_cast<std::int32_t>(Address(p) % kPageSize) & kHeadOffset;
   const std::int32_t linked = ((word & (kFloor | keep)) + 1) | head << kHeadShift | kHasHead;
   return page->remote.compare_exchange_weak(word, linked, std::memory_order_acq_rel,
@@ -131,7 +175,7 @@ inline constexpr std::int32_t kRoomy = 1;
 [[nodiscard]] inline bool TakeRemote(Page* page) noexcept {
   if ((page->remote.load(std::memory_order_relaxed) & kHasHead) == 0) return false;
   const std::int32_t word = page->remote.exchange(kCurrent, std::memory_order_acq_rel);
-  page->free = HeadOf(word, MemoryOf(page));
+  page->head = HeadOf(word, MemoryOf(page));
   AddUsed(page, kCurrent - FloorOf(word));
   return true;
 }

@@ -28,9 +28,11 @@ class BucketCore : Immovable {
   // These four touch neither the lists of buckets nor the variable heap.
 
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
-  [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size) noexcept {
-    return bucket::Pop(Current(size));
+  [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size, std::size_t width) noexcept {
+    return bucket::Pop(Current(size), width);
   }
+  /// The size at which its buckets are aligned, which is that of a page outside a buffer.
+  [[nodiscard]] std::size_t Width() const noexcept { return width_; }
 
   /// A block of the default alignment that was freed lately, or null. `size` is at most `kMaxSize`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* PopRecent(std::size_t size) noexcept {
@@ -52,6 +54,7 @@ class BucketCore : Immovable {
     if (const std::size_t size = block->Size(); RecentBlocks::Covers(size)) {
       Block* displaced = recent_.Keep(block, size);
       if (displaced == nullptr || displaced == block) return displaced == nullptr;
+      if (!link::Unmark(displaced)) return true;
       Prefetch(Address(block) + size - Block::kHeader);  // For when it is displaced in its turn.
       block = displaced;
     }
@@ -73,9 +76,11 @@ class BucketCore : Immovable {
   [[nodiscard]] void* AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept;
 
   /// `page` describes `p`: the result of `FindPage`, or in a buffer, of `BufferPage`. These two are false if
-  /// the block is plainly not live.
+  /// the block is plainly not live; the second also if it only looks free.
   [[nodiscard]] bool Free(Page* page, void* p) noexcept;
   [[nodiscard]] bool FreeInBucket(Page* page, void* p) noexcept;
+  /// Whether `p` is a block that has been freed and not handed out again. O(blocks of a bucket).
+  [[nodiscard]] bool IsFreed(const Page* page, const void* p) const noexcept;
   void Coalesce(Block* block) noexcept;
   // For a thread that is not the owner.
   void FreeRemotely(Page* page, void* p) noexcept;
@@ -152,6 +157,11 @@ class BucketCore : Immovable {
   void Deactivate(std::size_t size_class) noexcept;
   Result<Page> TakeBucket() noexcept;
   void ReleaseBucket(Page* page) noexcept;
+  void StartBucket(Page* page, std::size_t size) noexcept;
+  [[nodiscard]] bool ConfirmEmpty(Page* page) noexcept;
+  void AbandonList(Page* page) noexcept;
+  [[nodiscard]] bool VisitList(const Page& page, std::uintptr_t head,
+                               FunctionRef<void(std::uintptr_t)> visit) const noexcept;
   [[nodiscard]] std::uintptr_t BucketMemory(const Page* page) const noexcept;
   [[nodiscard]] bool BucketIsSound(const Page& page) const noexcept;
 
@@ -166,6 +176,7 @@ class BucketCore : Immovable {
   std::size_t buckets_ = 0;  ///< Pages that it holds as buckets, or has passed on.
   std::size_t largest_bucket_ = kLargestBucket;
   std::size_t bucket_bytes_ = kPageSize;
+  std::size_t width_ = kPageSize;
 
   // In a buffer, buckets are aligned blocks of the variable heap, and their table is the buffer's start.
   std::span<std::byte> buffer_;

@@ -8,12 +8,6 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
-/// The live block at `p`, or null if there is plainly none. `page` describes `p`, and is part of a chunk.
-[[nodiscard]] STRATA_DETAIL_INLINE Block* LiveBlockInChunk(const Page* page, const void* p) noexcept {
-  // The header before the start of a chunk may not be readable.
-  return Address(p) % kPageSize != 0 || page->IsInner() ? Block::Live(p) : nullptr;
-}
-
 /// One thread at a time. Its members are defined in the library, for the two indexes.
 template <FreeIndex Index>
 class ChunkedHeap {
@@ -70,8 +64,21 @@ class ChunkedHeap {
   [[nodiscard]] bool ShortenBuffer(std::size_t bytes) noexcept;
   /// The live block at `p`, which lies in this heap's memory, or null if there is plainly none.
   [[nodiscard]] Block* LiveBlock(const void* p) const noexcept;
+  /// The same where `page` describes `p`, and is part of a chunk.
+  [[nodiscard]] STRATA_DETAIL_INLINE Block* LiveBlockInChunk(const Page* page, const void* p) const noexcept {
+    return HasHeader(page, p) ? Block::Live(p, blocks_.Seal()) : nullptr;
+  }
+  /// Whether a block at `p` has been freed, and its header not written over since.
+  [[nodiscard]] bool IsFreed(const void* p) const noexcept;
 
  private:
+  /// The header before the start of a chunk may not be readable.
+  [[nodiscard]] static bool HasHeader(const Page* page, const void* p) noexcept {
+    return Address(p) % kPageSize != 0 || page->IsInner();
+  }
+  [[nodiscard]] bool HasHeader(const void* p) const noexcept;
+  void Reindex() noexcept;
+  void VisitSpans(FunctionRef<void(std::uintptr_t, std::uintptr_t)> visit) noexcept;
   void Emptied(Block* hole) noexcept;
 
   AllocatorBase& owner_;
@@ -79,6 +86,7 @@ class ChunkedHeap {
   bool in_buffer_ = false;  ///< It takes no pages. The buffer need not be the owner's `.buffer`.
   Page* newest_ = nullptr;  ///< The chunk to lengthen, if what follows it is free.
   std::size_t pages_ = 0;
+  std::size_t restarts_ = 0;
   std::uintptr_t buffer_begin_ = 0;
   std::uintptr_t buffer_end_ = 0;
   BlockHeap<Index> blocks_;

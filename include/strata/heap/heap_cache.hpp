@@ -8,8 +8,14 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 /// Frees that could not get the cache's lock wait here for its next holder: one block for each bucket, and
 /// any variable blocks. Any thread pushes on `arrived`, and counts its block first.
 struct Inbox {
-  std::atomic<FreeNode*> arrived{nullptr};
-  Relaxed<FreeNode*> taken;  ///< Under the cache's lock.
+  /// A block that waits.
+  struct Node {
+    Overlay<std::uint64_t> mark;  ///< See `link::Mark`.
+    Sealed next;
+  };
+
+  std::atomic<Node*> arrived{nullptr};
+  Relaxed<Node*> taken;  ///< Under the cache's lock.
   std::atomic<std::size_t> bytes{0};
   std::atomic<std::size_t> blocks{0};
 };
@@ -71,18 +77,26 @@ struct HeapCache : ThreadCache {
   void Share() noexcept { sharing.store(Sharing::kShared, std::memory_order_release); }
 
   // Any thread that is not `Busy`.
-  /// False if `p` is plainly no live block.
+  /// False if `p` does not look like a live block.
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeRemotely(Page* page, void* p) noexcept {
+    if (!LooksLive(page, p)) [[unlikely]] {
+      return false;
+    }
     return (page->kind.Get() == PageKind::kBucket &&
             sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page) &&
             bucket::PushRemote(page, p)) ||
            FreeRemotelySlowly(page, p);
+  }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool LooksLive(const Page* page, const void* p) noexcept {
+    if (page->kind.Get() == PageKind::kBucket) return bucket::LooksLive(*page, p);
+    return core.Variable().LiveBlockInChunk(page, p) != nullptr && !link::LooksFree(p);
   }
   [[nodiscard]] bool HasInbox() const noexcept {
     return inbox.arrived.load() != nullptr || inbox.taken.Get() != nullptr;
   }
 
   // Under `lock`.
+  [[nodiscard]] bool IsInInbox(const void* p) const noexcept;
   /// Frees blocks of the inbox while the allowance lasts, but none that arrive meanwhile.
   void EmptyInbox(Allowance& allowance) noexcept;
   /// As the owner too: a bounded part of a trim. True once there is nothing left to do.
@@ -136,10 +150,10 @@ struct HeapCache : ThreadCache {
     return nullptr;
   }
   const Busy busy(thread);
-  if (IsWatched() || !busy.MayUse(cache) || thread->CountInlineAlloc()) [[unlikely]] {
+  if (IsDetoured() || !busy.MayUse(cache) || thread->CountInlineAlloc()) [[unlikely]] {
     return nullptr;
   }
-  return static_cast<HeapCache*>(cache)->core.Pop(size);
+  return static_cast<HeapCache*>(cache)->core.Pop(size, kPageSize);
 }
 
 /// Frees `p` if `page` is one of this thread's buckets and can stay in its list.
@@ -150,22 +164,21 @@ struct HeapCache : ThreadCache {
   }
   const Busy busy(ThisThread());
   // A page leaves only a parked cache, and that gate stays closed until this thread opens it.
-  if (IsWatched() || !busy.MayUse(cache)) [[unlikely]] {
+  if (IsDetoured() || !busy.MayUse(cache)) [[unlikely]] {
     return false;
   }
   return bucket::Push(page, p);
 }
 
-/// Frees a block of any heap's bucket or chunk, from any thread. False if it is plainly no live block.
+/// Frees a block of any heap's bucket or chunk, from any thread. False if it does not look like a live block.
 [[nodiscard]] STRATA_DETAIL_INLINE bool FreeInCache(Page* page, void* p) noexcept {
   auto* cache = static_cast<HeapCache*>(page->cache.Get());
   if (ThreadState* thread = ThisThread(); cache->gate.load(std::memory_order_relaxed) == thread) {
     const Busy busy(thread);
     if (busy.MayUse(cache)) {
-      // While a watcher is set, `PushLocal` is closed, so the quick push is tried here.
+      // On the detour `PushLocal` is closed, so the quick push is tried here.
       if (page->kind.Get() == PageKind::kBucket) return bucket::Push(page, p) || cache->FreeInBucket(page, p);
-      Block* block = LiveBlockInChunk(page, p);
-      return block != nullptr && cache->FreeVariable(block);
+      return cache->LooksLive(page, p) && cache->FreeVariable(Block::At(Address(p)));
     }
   }
   return cache->FreeRemotely(page, p);

@@ -8,8 +8,9 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Programs free a buffer and soon ask for one like it. Handing it straight back saves a coalesce and a
-/// split. To their heap, these blocks are in use. There are eight places to each doubling of size, so a
-/// block is at most a quarter larger than was asked for. One thread at a time, apart from `Count`.
+/// split. To their heap, these blocks are in use, so each carries a `link::Mark`. There are eight places to
+/// each doubling of size, so a block is at most a quarter larger than was asked for. One thread at a time,
+/// apart from `Count`.
 class RecentBlocks {
  public:
   /// For a block's size, header included.
@@ -22,15 +23,16 @@ class RecentBlocks {
     std::size_t place = PlaceOf(size);
     if (sizes_[place].Get() < size && sizes_[++place].Get() == 0) return nullptr;
     sizes_[place].Set(0);
-    return blocks_[place];
+    return link::Unmark(blocks_[place]) ? blocks_[place] : nullptr;
   }
 
-  /// Keeps `block`, and returns the one that it displaces, or null.
+  /// Keeps `block`, and returns the one that it displaces, still marked, or null.
   [[nodiscard]] STRATA_DETAIL_INLINE Block* Keep(Block* block, std::size_t size) noexcept {
     const std::size_t place = PlaceOf(size);
     Block* displaced = sizes_[place].Get() != 0 ? blocks_[place] : nullptr;
     sizes_[place].Set(static_cast<std::uint32_t>(size));
     blocks_[place] = block;
+    link::Mark(block);
     maybe_held_ |= std::uint64_t{1} << place;
     return displaced;
   }
@@ -47,10 +49,23 @@ class RecentBlocks {
       const int place = std::countr_zero(maybe_held_);
       if (sizes_[place].Get() == 0) continue;
       sizes_[place].Set(0);
-      free(blocks_[place]);
+      if (link::Unmark(blocks_[place])) free(blocks_[place]);
       any = true;
     }
     return any;
+  }
+
+  /// For when their memory has gone.
+  void Forget() noexcept {
+    for (; maybe_held_ != 0; maybe_held_ &= maybe_held_ - 1) sizes_[std::countr_zero(maybe_held_)].Set(0);
+  }
+
+  [[nodiscard]] bool Validate() const noexcept {
+    for (std::size_t place = 0; place != kPlaces; ++place) {
+      if (sizes_[place].Get() != 0 && !link::LooksFree(blocks_[place]))
+        return Unsound("a freed block was written to", Address(blocks_[place]));
+    }
+    return true;
   }
 
   [[nodiscard]] Usage Count() const noexcept {

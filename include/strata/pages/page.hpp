@@ -25,6 +25,7 @@ enum class PageKind : std::uint8_t {
   kFree,         ///< The first or last page of a free run.
   kBookkeeping,  ///< The library's own.
   kEnded,        ///< Debug variant: of an ended lifetime, and held back from reuse.
+  kGuarded,      ///< One block with a guard. Every `head` leads to its record, which starts with its owner.
   kBucket,       ///< Equal small blocks.
   kChunk,        ///< Whatever its engine lays out. Every page of the run is marked.
   kHuge,         ///< One block. Only the first page is marked, so that its size costs nothing.
@@ -33,9 +34,12 @@ enum class PageKind : std::uint8_t {
 /// All zero is a valid descriptor, of an unused page. Whoever holds a live block may read `kind`, `owner`,
 /// `cache` and `grains` of its page: they change only while it has none, `cache` aside.
 struct alignas(64) Page {
+  Page() noexcept = default;
+  constexpr explicit Page(std::uintptr_t its_head) noexcept : head(its_head) {}
+
   // These belong to the run's engine, and `bucket.hpp` explains the last three. The page source zeroes them
   // when the run changes hands.
-  FreeNode* free = nullptr;      ///< A bucket's free blocks; in a chunk, a position.
+  std::uintptr_t head = 0;       ///< Of a bucket's free blocks; in a chunk, a position.
   Published<ThreadCache> cache;  ///< In a `Heap`, the thread cache that owns it.
   std::atomic<std::int16_t> used{0};
   Relaxed<std::int16_t> threshold;
@@ -49,9 +53,9 @@ struct alignas(64) Page {
   std::uint32_t pages = 0;  ///< The run's length, or in an inner page, the distance to its first.
   Relaxed<PageKind> kind;
 
-  // A bucket's.
-  Relaxed<std::uint8_t> grains;  ///< The size of its blocks over 16.
-  std::uint16_t carved = 0;      ///< Bytes that have been made into blocks.
+  // A bucket's. In an ended or guarded run, `carved` is its `Protection`.
+  Relaxed<std::uint8_t> grains;   ///< The size of its blocks over 16.
+  Relaxed<std::uint16_t> carved;  ///< How many blocks have been made, times `bucket::ResidueOf`.
 
   [[nodiscard]] bool IsInner() const noexcept { return next_run.Get() == 0; }
   [[nodiscard]] Page* Run() noexcept { return IsInner() ? this - pages : this; }

@@ -15,6 +15,7 @@ struct Refusal {
     kBudget,      ///< The allocator's own.
     kTotalBudget,
     kSystem,      ///< The OS, or the block that the library is confined to.
+    kForbidden,   ///< It needs a new page, under `ForbidAllocations`.
     kUnprepared,  ///< It needs a system call, which the caller ruled out. See `PreparePages`.
   };
 

@@ -5,8 +5,8 @@
 
 namespace STRATA_DETAIL_NAMESPACE {
 
-/// The scopes, begun levels and profile tags that a fiber has entered. It starts with none. Destroying or
-/// assigning to one that is not empty is an error. One thread at a time.
+/// The scopes, begun levels, profile tags and `ForbidAllocations` rules that a fiber has entered. It starts
+/// with none. Destroying or assigning to one that is not empty is an error. One thread at a time.
 class FiberState {
  public:
   constexpr FiberState() noexcept = default;
@@ -20,7 +20,9 @@ class FiberState {
 
   /// The nodes lie on a fiber's stack, which may be gone, so they are read only once they are swapped in.
   struct Parked {
-    [[nodiscard]] bool IsEmpty() const noexcept { return innermost == nullptr && tag == nullptr; }
+    [[nodiscard]] bool IsEmpty() const noexcept {
+      return innermost == nullptr && tag == nullptr && rule == nullptr;
+    }
     void ReportOpen(const char* fate) const;
 
     detail::ScopeNode* innermost = nullptr;
@@ -28,12 +30,13 @@ class FiberState {
     unsigned forks = 0;                                ///< `g_forks` when they were parked.
     detail::TagNode* tag = nullptr;
     const char* tag_name = nullptr;
+    detail::RuleNode* rule = nullptr;
   };
   Parked parked_;
 };
 
-/// Exchanges this thread's scopes, begun levels and tags with those in `state`, in O(1). Call it before
-/// resuming a fiber, and again after it yields or ends. Where fibers move between threads, define
+/// Exchanges this thread's scopes, begun levels, tags and rules with those in `state`, in O(1). Call it
+/// before resuming a fiber, and again after it yields or ends. Where fibers move between threads, define
 /// `STRATA_FIBER_SAFE`.
 void SwapFiberState(FiberState& state);
 

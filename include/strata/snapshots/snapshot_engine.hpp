@@ -22,15 +22,16 @@ class SnapshotEngine final : public Engine {
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
     size = BucketRequest(size, align);
-    return size <= kLargestBucket && fast_ ? state_.core.Pop(size) : nullptr;
+    return size <= kLargestBucket && fast_ ? state_.core.Pop(size, state_.core.Width()) : nullptr;
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
-    return fast_ && InRange(p) && bucket::Push(state_.core.BufferPage(p), p);
+    return fast_ && InRange(p) && bucket::Push(state_.core.BufferPage(p), p, state_.core.Width());
   }
   void DisableFastPaths() noexcept { fast_ = false; }
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] bool IsFreed(const void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
   void VisitBlocks(BlockVisitor visit) noexcept override;

@@ -83,6 +83,12 @@ struct TagNode {
   TagNode* outer = nullptr;
 };
 
+/// A `ForbidAllocations` that a thread has begun.
+struct RuleNode {
+  char name[48];
+  RuleNode* outer;
+};
+
 /// A thread's count of bytes until its next sample.
 struct Sampler {
   /// Counts a block that is no sample. `left` was read from `bytes_left`, and is more than the block.
@@ -108,8 +114,9 @@ struct Growth {
   std::uintptr_t end = 0;  ///< Of the last fresh pages that it took.
 };
 
-/// Only its thread touches it, apart from `busy`, `receives_frees`, `bytes_left` and the lists. It lives in
-/// bookkeeping memory and not in TLS, so it stays readable even if its thread dies without notice.
+/// Only its thread touches it, apart from `busy`, `receives_frees`, the counts to a sample or a guard, and
+/// the lists. It lives in bookkeeping memory and not in TLS, so it stays readable even if its thread dies
+/// without notice.
 struct ThreadState : platform::ThreadExit {
   constexpr explicit ThreadState(ThreadCache* closed) noexcept : current(closed), for_malloc(closed) {}
 
@@ -135,7 +142,10 @@ struct ThreadState : platform::ThreadExit {
   ScopeNode* scope = nullptr;
   TagNode* tag = nullptr;
   Sampler sampler;
-  unsigned unreported = 0;  ///< While positive, new blocks belong to a report and never count as leaks.
+  Relaxed<std::size_t> blocks_to_guard;  ///< The last of these gets a guard. 0 if that is still to be drawn.
+  RuleNode* rule = nullptr;
+  bool refuses_pages = false;  ///< While it places a block under a rule.
+  unsigned unreported = 0;     ///< While positive, new blocks belong to a report and never count as leaks.
   Relaxed<std::size_t> misses;
   Relaxed<std::size_t> owed;  ///< Surplus pages that it is to return, for the fresh ones that it just took.
   Growth growth;

@@ -18,7 +18,7 @@ class TrackedAllocator final : public AllocatorBase {
   [[nodiscard]] bool MayDelete(const void* p, bool maybe_base, Site site) override;
   void ReportIntruder(Site site) override;
 
-  alignas(8) std::byte ledger_room[520];
+  alignas(8) std::byte ledger_room[656];
 
  private:
   Result<void> Place(std::size_t size, std::size_t align, const Origin& origin) override;
@@ -29,6 +29,7 @@ class TrackedAllocator final : public AllocatorBase {
   void Inherit(const void* from, const void* to) noexcept override;
   void Count(Stats& stats) noexcept override;
   [[nodiscard]] bool IsSound() noexcept override;
+  void PrintFlaw() noexcept override;
   void Opening() noexcept override;
   void Drain(bool will_trim) override;
   void Inspect(Ending ending) override;

@@ -51,6 +51,10 @@ Machine Describe() noexcept {
 #if defined(__EMSCRIPTEN__)
   machine.address_space = emscripten_get_heap_max();
 #else
+  machine.protect = [](void* memory, std::size_t bytes, bool accessible) noexcept {
+    const detail::KeepErrno keep;
+    return mprotect(memory, bytes, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
+  };
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
     machine.address_space = limit.rlim_cur;
 #endif

@@ -7,7 +7,12 @@ namespace strata::platform {
 // Pages have 4 KiB on every processor that Windows runs on. It limits what is committed, not what is
 // reserved.
 Machine Describe() noexcept {
-  return {.discard_decommits = true, .fence_all_threads = detail::os::FenceAllThreads};
+  const auto protect = [](void* memory, std::size_t bytes, bool accessible) noexcept {
+    const detail::os::KeepLastError keep;
+    DWORD before = 0;
+    return VirtualProtect(memory, bytes, accessible ? PAGE_READWRITE : PAGE_NOACCESS, &before) != 0;
+  };
+  return {.discard_decommits = true, .fence_all_threads = detail::os::FenceAllThreads, .protect = protect};
 }
 
 void* Reserve(std::size_t bytes) noexcept {

@@ -14,7 +14,17 @@ struct OutwardPointers : Immovable {
   }
 
   RecordTable seen;    ///< A holder's site, and the pointer.
-  RecordTable warned;  ///< A holder's site, and that of what it points to.
+  RecordTable warned;  ///< A holder's site, and that of what it points to; or a global's name.
+  std::size_t saves = 0;
 };
+
+/// False if the set had it. With no memory, it is new each time.
+inline bool AddToSet(RecordTable& set, const void* first, std::uintptr_t second) noexcept {
+  Record entry{};
+  entry.address = static_cast<std::uintptr_t>(Mix(Mix(0, Address(first)), second));
+  if (set.Find(entry.address) != nullptr) return false;
+  if (set.Reserve()) set.Insert(entry);
+  return true;
+}
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -15,15 +15,6 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
-// False if the set had it. With no memory, it is new each time.
-bool AddToSet(RecordTable& set, const void* first, std::uintptr_t second) noexcept {
-  Record entry{};
-  entry.address = static_cast<std::uintptr_t>(Mix(Mix(0, Address(first)), second));
-  if (set.Find(entry.address) != nullptr) return false;
-  if (set.Reserve()) set.Insert(entry);
-  return true;
-}
-
 class OutwardScan : Immovable {
  public:
   OutwardScan(AllocatorBase& heap, Extent range, ExtentList& tracked) noexcept

@@ -99,14 +99,14 @@ STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bo
 void* AllocForMalloc(std::size_t size, std::size_t align, const void* caller) noexcept {
   const InCall in_call;
   void* p = AllocInCache(ThisThread()->for_malloc, size, align);
-  return p != nullptr ? ShowAlloc(p, nullptr, size, {{}, {}, caller})
+  return p != nullptr ? FinishAlloc(p, nullptr, size, align, {{}, {}, caller})
                       : AllocInHeap(size, align, false, caller);
 }
 
 void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
   const InCall in_call;
   void* p = size < tune::kLeastSparse ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign) : nullptr;
-  return p != nullptr ? ShowAlloc(std::memset(p, 0, size), nullptr, size, {{}, {}, caller})
+  return p != nullptr ? FinishAlloc(std::memset(p, 0, size), nullptr, size, kDefaultAlign, {{}, {}, caller})
                       : AllocInHeap(size, kDefaultAlign, true, caller);
 }
 

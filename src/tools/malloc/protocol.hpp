@@ -26,7 +26,7 @@ struct Settings {
   ReportFormat report = ReportFormat::kNone;
   std::int32_t report_signal = 0;
   std::uint32_t profile = 0;
-  std::uint32_t unused = 0;
+  std::uint32_t guard_one_in = 0;
 };
 
 /// A pipe keeps a write of this size in one piece.

@@ -19,6 +19,7 @@
 #include "launcher_link.hpp"
 #include "service.hpp"
 #include "strata/core/message.hpp"
+#include "strata/debug/guards.hpp"
 #include "strata/debug/profile.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -174,6 +175,8 @@ void StartSession(char** environment, bool in_use) noexcept {
   }
   if (g_settings.report_signal != 0) StartReporter();
   if (g_settings.profile != 0 && !StartProfile()) PrintLine("strata: there is no memory for a profile.");
+  if (g_settings.guard_one_in != 0 && !StartGuards({g_settings.guard_one_in, SIZE_MAX}))
+    PrintLine("strata: pages cannot be protected here, so --guard does nothing.");
   Announce(Event::Kind::kStart);
 }
 

@@ -16,6 +16,7 @@ constexpr const char* kHelp = R"(usage: strata-run [OPTION...] -- PROGRAM [ARGUM
 Runs a program, or the script that starts it, with Strata as its malloc. It ends the way the program did.
 
   --debug            Check every block, and list the leaks by file and line at exit
+  --guard N          Stop an overrun or a use after free in one block in N, at the very access
   --profile          Record where memory goes, and advise on lifetimes
   --report FILE      Write a report at exit: a page, or by its ending .json, or .pb.gz for pprof
   --report-signal N  Also report whenever this signal comes, such as USR1 or 10
@@ -66,6 +67,12 @@ bool ReadValue(RunOptions& options, std::string_view name, FunctionRef<std::stri
     if (bytes != 0 && bytes < kLeastBudget)
       Refuse("--budget is less than one page of 16 KiB. Add a unit, as in 512MiB.");
     options.settings.budget = bytes;
+  } else if (name == "--guard") {
+    const std::string_view text = take();
+    options.settings.guard_one_in = static_cast<std::uint32_t>(NumberIn(text, 1, INT_MAX).value_or(0));
+    if (options.settings.guard_one_in == 0)
+      Refuse("--guard " + Excerpt(text) +
+             " is no rate. Give 1 to guard every block, or 1000 for one in a thousand.");
   } else if (name == "--leak-status") {
     const std::string_view text = take();
     options.leak_status = NumberIn(text, 0, 255);

@@ -17,6 +17,7 @@ struct EndedBlock {
   const SiteEntry* freed_at;  ///< Or null.
   const char* allocator;      ///< Its name, interned.
   std::uint32_t serial;       ///< Counts writers, and wraps.
+  std::uint32_t ending;       ///< See `NewestEnding`.
   Fate fate;
 };
 
@@ -31,12 +32,17 @@ class HistoryWriter : Immovable {
  private:
   const char* name_;
   Fate fate_;
+  Lifetime held_as_;  ///< `kOther` unless its pages are about to be held.
+  std::uint32_t ending_;
 };
 
 /// The block that went last of those that contain `p`. O(n).
 [[nodiscard]] std::optional<EndedBlock> FindEndedBlock(std::uintptr_t p) noexcept;
 
-/// Frees the history, which is kept only to explain pointers into ended lifetimes.
+/// The same for the holder of `g_history_lock`.
+[[nodiscard]] std::optional<EndedBlock> FindEndedBlockLocked(std::uintptr_t p) noexcept;
+
+/// Frees the history, but for the blocks whose pages are still inaccessible.
 void DropHistory() noexcept;
 
 extern Mutex g_history_lock;

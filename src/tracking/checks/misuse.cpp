@@ -2,7 +2,9 @@
 #include <cstdio>
 
 #include "../../base/wording.hpp"
+#include "../../core/guarded.hpp"
 #include "../../core/registry.hpp"
+#include "../../pages/page_lock.hpp"
 #include "../../stacks/interned.hpp"
 #include "../ledger/ledger.hpp"
 #include "history.hpp"
@@ -24,6 +26,10 @@ struct Sighting {
   const AllocatorBase* allocator = nullptr;  // Only to compare with.
   bool in_buffer = false;
 };
+
+Sighting SightingOf(const EndedBlock& ended) noexcept {
+  return {ended.address, ended.size, ended.site, ended.freed_at, ended.allocator, ended.fate};
+}
 
 // The smallest block around `p`, since a block may be another allocator's buffer. `margin` widens each.
 Sighting SearchLedgers(const void* p, const AllocatorBase* preferred, std::size_t margin) {
@@ -54,14 +60,17 @@ Sighting Search(const void* p, const AllocatorBase* preferred, std::size_t margi
   const bool in_buffer = preferred != nullptr && preferred->InBuffer(p) && seen.allocator != preferred;
   if (seen && (seen.address == Address(p) || !in_buffer)) return seen;
   const std::optional<EndedBlock> ended = FindEndedBlock(Address(p));
-  if (!ended.has_value()) return seen;
-  return {ended->address, ended->size, ended->site, ended->freed_at, ended->allocator, ended->fate};
+  return ended.has_value() ? SightingOf(*ended) : seen;
 }
 
 // `4 bytes into Enemy (game.cpp:12) of "resident", which was freed at game.cpp:20`
 class AddressText {
  public:
-  AddressText(std::uintptr_t p, const Sighting& seen) noexcept {
+  // Unless it `may_look_up` a call stack, it takes no lock.
+  AddressText(std::uintptr_t p, const Sighting& seen, bool may_look_up = true) noexcept {
+    const auto place_of = [may_look_up](const SiteEntry& site) {
+      return may_look_up ? PlaceOf(site) : Site(site.file, site.line);
+    };
     char where[80] = "";
     const std::size_t offset = p - seen.address;
     if (p < seen.address) {
@@ -75,10 +84,11 @@ class AddressText {
     static constexpr const char* kFates[] = {", which has ended",      ", released when its frame ended",
                                              ", released by a Rewind", ", which has been reset or destroyed",
                                              ", which was freed",      ", released by a Restore"};
-    const Site freed = seen.freed_at != nullptr ? PlaceOf(*seen.freed_at) : Site();
+    const Site freed = seen.freed_at != nullptr ? place_of(*seen.freed_at) : Site();
     char at[320] = "";
     if (freed.file[0] != '\0') std::snprintf(at, sizeof at, " at %.300s:%d", freed.file, freed.line);
-    std::snprintf(text_, sizeof text_, "%s%s of %s\"%.200s\"%s%s", where, BlockText(*seen.site).Get(),
+    std::snprintf(text_, sizeof text_, "%s%s of %s\"%.200s\"%s%s", where,
+                  BlockText(*seen.site, place_of(*seen.site), nullptr).Get(),
                   seen.fate == Fate::kLevelEnded ? "level " : "", seen.name,
                   seen.fate.has_value() ? kFates[static_cast<std::size_t>(*seen.fate)] : "", at);
   }
@@ -150,6 +160,27 @@ bool IsInEndedPage(const void* p) noexcept {
   return page != nullptr && page->kind.Get() == PageKind::kEnded;
 }
 
+bool IsGuardedFor(const AllocatorBase* allocator, const void* p) noexcept {
+  return GuardAround(p) != nullptr && (allocator == nullptr || !allocator->InBuffer(p));
+}
+
+// What one ledger knows, if nobody has its lock.
+Sighting Glimpse(AllocatorBase& allocator, std::uintptr_t p) noexcept {
+  Sighting seen;
+  Ledger& ledger = LedgerOf(allocator);
+  const TryHold hold(ledger.lock);
+  if (!hold) return seen;
+  const auto consider = [&](const Record& record, const SiteEntry* freed_at) {
+    if (!record.Contains(p)) return;
+    seen = {record.address, record.size, record.site, freed_at, allocator.name};
+    if (record.freed) seen.fate = Fate::kFreed;
+  };
+  ledger.records.ForEach([&](const Record& record) { consider(record, nullptr); });
+  for (std::size_t i = 0; i != ledger.quarantine.Size(); ++i)
+    consider(ledger.quarantine[i].record, ledger.quarantine[i].at);
+  return seen;
+}
+
 Fault Explain(const AllocatorBase* given_to, const void* p, Site site, bool frees) {
   if (const Sighting seen = Search(p, given_to, 0)) {
     Fault fault = ExplainBlock(seen, given_to, p, site, frees);
@@ -176,11 +207,30 @@ Fault Explain(const AllocatorBase* given_to, const void* p, Site site, bool free
 }  // namespace
 
 void tracking::ReportBadPointer(AllocatorBase* allocator, const void* p, Site site) {
+  if (IsGuardedFor(allocator, p)) return detail::ReportBadPointer(allocator, p, site);
   Explain(allocator, p, site, true).Report();
 }
 
 void ReportBadUse(AllocatorBase* allocator, const void* p, Site site) {
+  if (IsGuardedFor(allocator, p)) return ReportBadPointer(allocator, p, site);
   Explain(allocator, p, site, false).Report();
+}
+
+void DescribeTracked(const void* p, Text& text) noexcept {
+  if (text.Length() != 0 || GuardAround(p) != nullptr) return;
+  Sighting seen;
+  AllocatorBase* owner = nullptr;
+  if (const TryPageLock lock; lock) owner = OwnerOf(p);
+  if (owner != nullptr) seen = Glimpse(*owner, Address(p));
+  if (const TryHold hold(g_history_lock); hold && !seen) {
+    if (const std::optional<EndedBlock> ended = FindEndedBlockLocked(Address(p))) seen = SightingOf(*ended);
+  }
+  if (!seen) return;
+  const char* headline = !seen.fate.has_value()      ? ""
+                         : seen.fate == Fate::kFreed ? "use after free: "
+                                                     : "ended lifetime: ";
+  text.Say("%s%p is %s.", headline, p, AddressText(Address(p), seen, false).Get());
+  if (!seen.site->HasFile()) SayRawStack(text, "allocated", seen.site->stack);
 }
 
 void PrintWhatIsAt(const void* p) {
@@ -197,12 +247,14 @@ void PrintWhatIsAt(const void* p) {
 
 bool tracking::MayDelete(AllocatorBase* allocator, const void* p, bool maybe_base, Site site) {
   AllocatorBase* owner = allocator != nullptr && allocator->HasBuffer() ? allocator : OwnerOf(p);
+  // An allocator's buffer may lie in a guarded block.
+  const void* const recorded = owner != nullptr && owner->HasBuffer() ? p : ShadowOf(p);
   if (allocator != nullptr && (owner == nullptr || owner->level != allocator)) owner = allocator;
   const SiteEntry* made = nullptr;
   if (owner != nullptr) {
     const LedgerWork work(*owner);
-    const Record* record = RecordAround(*owner, Address(p));
-    if (record != nullptr && (maybe_base || record->address == Address(p))) made = record->site;
+    const Record* record = RecordAround(*owner, Address(recorded));
+    if (record != nullptr && (maybe_base || record->address == Address(recorded))) made = record->site;
   }
   if (made == nullptr) {
     tracking::ReportBadPointer(owner, p, site);
@@ -222,9 +274,16 @@ bool TrackedAllocator::MayDelete(const void* p, bool maybe_base, Site site) {
 }
 
 void ReportDamage(const AllocatorBase& allocator, const Damage& damage, Site noticed_at) {
+  ExplainDamage(allocator, damage, noticed_at).Report();
+}
+
+Fault ExplainDamage(const AllocatorBase& allocator, const Damage& damage, Site noticed_at) noexcept {
   const Record& record = damage.record;
   Sighting seen{record.address, record.size, record.site, damage.freed_at, allocator.name};
-  if (record.freed) seen.fate = Fate::kFreed;
+  if (record.freed)
+    seen.fate = !allocator.traits.bump         ? Fate::kFreed
+                : allocator.traits.thread_safe ? Fate::kFrameEnded
+                                               : Fate::kRewound;
   Fault fault(damage.kind, allocator.name, noticed_at);
   fault.Say("%s", record.freed                         ? "write after free"
                   : damage.kind == ErrorKind::kOverrun ? "overrun"
@@ -234,7 +293,7 @@ void ReportDamage(const AllocatorBase& allocator, const Damage& damage, Site not
             Plural(record.size));
   fault.Say("%s", AddressText(record.address, seen).Get())
       .Say(". Build with -fsanitize=address to stop at the write itself.");
-  SayStacks(fault, seen).Report();
+  return SayStacks(fault, seen);
 }
 
 void TrackedAllocator::ReportIntruder(Site site) {

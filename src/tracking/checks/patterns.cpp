@@ -11,12 +11,14 @@ std::size_t FirstOther(std::uintptr_t address, std::size_t bytes, std::uint64_t 
   return at;
 }
 
+}  // namespace
+
 Damage FindDamage(const Record& record, std::uint64_t tag) noexcept {
   const auto found = [&record](ErrorKind kind, std::size_t offset) {
     return Damage{record, record.freed ? ErrorKind::kWriteAfterFree : kind,
                   static_cast<std::ptrdiff_t>(offset)};
   };
-  const std::size_t filled = record.freed ? Min(record.size, kFilledBytes) : 0;
+  const std::size_t filled = record.freed ? record.size : 0;
   if (const std::size_t at = FirstOther(record.address, filled, Repeated(kFreedByte)); at != filled)
     return found(ErrorKind::kWriteAfterFree, at);
   if (const std::size_t at = FirstOther(record.address + record.size, kRedZone, Repeated(kZoneByte));
@@ -28,8 +30,6 @@ Damage FindDamage(const Record& record, std::uint64_t tag) noexcept {
   return found(ErrorKind::kUnderrun, at - kRedZone);
 }
 
-}  // namespace
-
 STRATA_DETAIL_NOINLINE void FillMany(std::uintptr_t address, std::size_t bytes, unsigned char byte) noexcept {
   std::memset(Pointer(address), byte, bytes);
 }
@@ -38,7 +38,7 @@ Damage TakeDamage(Record& record, std::uint64_t tag) noexcept {
   const Damage damage = FindDamage(record, tag);
   record.overrun = record.underrun = false;
   WriteZones(record, tag);
-  if (record.freed) Poison(record);
+  if (record.freed) Poison(record, true);
   return damage;
 }
 

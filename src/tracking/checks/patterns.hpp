@@ -19,7 +19,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 inline constexpr unsigned char kZoneByte = 0xFD;
 inline constexpr unsigned char kNewByte = 0xCD;
 inline constexpr unsigned char kFreedByte = 0xDD;
-/// Filling more of each block would make large ones cost far more than they do under malloc.
+/// Filling more of each new block would make large ones cost far more than they do under malloc.
 inline constexpr std::size_t kFilledBytes = 4 * kKiB;
 
 [[nodiscard]] constexpr std::uint64_t Repeated(unsigned char byte) noexcept {
@@ -54,9 +54,9 @@ STRATA_DETAIL_UNCHECKED void Store(std::uintptr_t address, std::uint64_t word) n
 /// start.
 void FillMany(std::uintptr_t address, std::size_t bytes, unsigned char byte) noexcept;
 
-/// Fills the start of a block, which is open.
+/// Fills bytes that are open.
 STRATA_DETAIL_INLINE void Fill(std::uintptr_t address, std::size_t bytes, unsigned char byte) noexcept {
-  if (bytes - 8 > 56) return FillMany(address, Min(bytes, kFilledBytes), byte);
+  if (bytes - 8 > 56) return FillMany(address, bytes, byte);
   for (std::size_t at = 0; at != 64; at += 8) Store(address + Min(at, bytes - 8), Repeated(byte));
 }
 
@@ -100,14 +100,15 @@ STRATA_DETAIL_INLINE void WriteZones(const Record& record, std::uint64_t tag) no
 /// Opens new bytes to the user, uninitialised.
 STRATA_DETAIL_INLINE void OpenNew(std::uintptr_t address, std::size_t bytes) noexcept {
   OpenMemory(address, bytes);
-  Fill(address, bytes, kNewByte);
+  Fill(address, Min(bytes, kFilledBytes), kNewByte);
   MaybeTellValgrind(ValgrindRequest::kUndefined, address, bytes);
 }
 
-/// Fills a block that has died, and closes it.
-STRATA_DETAIL_INLINE void Poison(const Record& record) noexcept {
-  OpenMemory(record.address, Min(record.size, kFilledBytes));
-  Fill(record.address, record.size, kFreedByte);
+/// Fills a block that has died, and closes it. Only one that will be checked needs to be filled `whole`.
+STRATA_DETAIL_INLINE void Poison(const Record& record, bool whole) noexcept {
+  const std::size_t bytes = whole ? record.size : Min(record.size, kFilledBytes);
+  OpenMemory(record.address, bytes);
+  Fill(record.address, bytes, kFreedByte);
   CloseMemory(record.address, record.size + kRedZone);
   AnnounceEnd(record.address);
 }
@@ -116,8 +117,7 @@ STRATA_DETAIL_INLINE void Poison(const Record& record) noexcept {
   const auto other = [](std::uintptr_t at) { return Load(at) ^ Repeated(kZoneByte); };
   const std::uintptr_t end = record.address + record.size;
   return ((Load(record.address - 16) ^ tag) | other(record.address - 8) | other(end) | other(end + 8)) == 0 &&
-         !record.overrun && !record.underrun &&
-         (!record.freed || IsPoisoned(record.address, Min(record.size, kFilledBytes)));
+         !record.overrun && !record.underrun && (!record.freed || IsPoisoned(record.address, record.size));
 }
 
 /// Damage to a block, kept until no lock is held.
@@ -130,7 +130,9 @@ struct Damage {
   const SiteEntry* freed_at = nullptr;
 };
 
-/// What is wrong with a block that is not intact. It mends the patterns, so that each fault is reported once.
+/// What is wrong with a block that is not intact.
+[[nodiscard]] Damage FindDamage(const Record& record, std::uint64_t tag) noexcept;
+/// The same, and it mends the patterns, so that each fault is reported once.
 [[nodiscard]] Damage TakeDamage(Record& record, std::uint64_t tag) noexcept;
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

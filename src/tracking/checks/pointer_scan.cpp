@@ -1,34 +1,24 @@
 // Looking for pointers that will outlive the level that they point into.
 #include <algorithm>
-#include <array>
+
 #include <cstdio>
 
 #include "../../core/registry.hpp"
-#include "../../platform/symbols.hpp"
+
 #include "../../stacks/interned.hpp"
 #include "../ledger/ledger.hpp"
-#include "../ledger/words.hpp"
+#include "globals.hpp"
 #include "strata/core/message.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
-// "the global g_player", or where the module has no name for it, "a global at game+0x4010".
-class GlobalText {
- public:
-  explicit GlobalText(std::uintptr_t address) noexcept {
-    os::FindModule(address, [this](os::Module module, std::uintptr_t offset) {
-      std::snprintf(text_, sizeof text_, "a global at %.300s+0x%zx", module.path.data(), std::size_t{offset});
-      os::NameSymbols(module, -1, {&offset, 1}, [this](const os::SourceLine& symbol) {
-        std::snprintf(text_, sizeof text_, "the global %.300s", symbol.name);
-      });
-    });
-  }
-  [[nodiscard]] const char* Get() const noexcept { return text_; }
-
- private:
-  char text_[352] = "a global";
+struct Warned {
+  Warned(const Warned* next, std::uint64_t its_key) noexcept : same_chain(next), key(its_key) {}
+  const Warned* same_chain;
+  std::uint64_t key;
 };
+constinit Interned<Warned, 256> g_warned;
 
 class Scan : Immovable {
  public:
@@ -68,36 +58,30 @@ class Scan : Immovable {
   }
 
   void SearchGlobals() noexcept {
-    Deque<std::array<std::uintptr_t, 2>> ranges;
-    {
-      // The child of a fork would find the loader's lock taken for good.
-      const Hold hold(g_built_in_lock);
-      os::VisitGlobals([&ranges](os::Module module, std::uintptr_t begin, std::uintptr_t end) {
-        if (!module.IsRuntime() && !module.IsStrata() && ranges.Reserve()) ranges.PushBack({begin, end});
-      });
-    }
-    for (std::size_t i = 0; i != ranges.Size(); ++i) {
-      ForEachForeignWord(ranges[i][0], ranges[i][1], [this](std::uintptr_t at, std::uintptr_t word) {
-        const Record* target = TargetOf(word, at);
-        // The live blocks of a static buffer have been searched already.
-        if (target != nullptr)
-          VisitBuffersAround(Pointer(at), [&target](AllocatorBase&) { target = nullptr; });
-        if (target != nullptr) Add({nullptr, &target->site->Plain(), nullptr, at});
-      });
-    }
-    ranges.Release();
+    ForEachGlobalWord([this](std::uintptr_t at, std::uintptr_t word) {
+      const Record* target = TargetOf(word, at);
+      // The live blocks of a static buffer have been searched already.
+      if (target != nullptr) VisitBuffersAround(Pointer(at), [&target](AllocatorBase&) { target = nullptr; });
+      if (target != nullptr) Add({nullptr, &target->site->Plain(), nullptr, at});
+    });
   }
 
   // Sites that come from call stacks are known only now, with no lock held.
   void Print() noexcept {
     std::size_t shown = 0;
+    std::size_t repeated = 0;
     for (const Finding& found : std::span(findings_, count_)) {
       const Site holder = found.holder != nullptr ? PlaceOf(*found.holder) : Site();
       if (IsSilenced(holder) || IsSilenced(PlaceOf(*found.target))) continue;
-      if (shown++ >= kMostShown) {
+      if (shown == kMostShown) {
         unlisted_ += found.times;
         continue;
       }
+      if (!IsNews(found)) {
+        repeated += found.times;
+        continue;
+      }
+      ++shown;
       char more[48] = "";
       if (found.times > 1) std::snprintf(more, sizeof more, " (and %zu more like it)", found.times - 1);
       if (found.holder == nullptr) {
@@ -110,6 +94,12 @@ class Scan : Immovable {
       PrintLine("%sstrata: warning: %s, at offset %zu, still points to %s of level \"%s\"%s", place,
                 BlockText(*found.holder, found.allocator).Get(), found.offset, BlockText(*found.target).Get(),
                 level_.name, more);
+    }
+    if (repeated != 0) {
+      PrintLine(
+          "strata: warning: level \"%s\" has %zu more pointer%s into it, of the kinds that were named at an "
+          "earlier level's end",
+          level_.name, repeated, Plural(repeated));
     }
     if (unlisted_ != 0)
       PrintLine("strata: warning: %zu more pointers into level \"%s\"", unlisted_, level_.name);
@@ -128,6 +118,20 @@ class Scan : Immovable {
   };
   static constexpr std::size_t kMostFindings = 128;
   static constexpr std::size_t kMostShown = 32;
+
+  // False if an earlier level's end has come to the same finding. With no memory, it is new each time.
+  [[nodiscard]] static bool IsNews(const Finding& found) noexcept {
+    const std::uint64_t key = Mix(Mix(Mix(0, Address(found.holder)), Address(found.target)),
+                                  found.holder != nullptr ? Address(found.allocator) : found.offset);
+    bool news = false;
+    const Warned* warned = g_warned.Get(
+        key, [key](const Warned& known) { return known.key == key; },
+        [&] {
+          news = true;
+          return NewBookkeeping<Warned>(nullptr, key);
+        });
+    return news || warned == nullptr;
+  }
 
   [[nodiscard]] Record* Begin() const noexcept { return targets_; }
   [[nodiscard]] Record* End() const noexcept { return targets_ + target_count_; }

@@ -1,5 +1,6 @@
 // Holding freed blocks back from reuse.
 
+#include "../../pages/ended_runs.hpp"
 #include "../../pages/page_source.hpp"
 #include "../ledger/ledger.hpp"
 #include "history.hpp"
@@ -84,13 +85,16 @@ std::size_t TakeOldest(AllocatorBase& allocator, bool all, void* (&batch)[kEvict
 
 }  // namespace
 
+std::size_t QuarantineLimit() noexcept { return g_limit.Get(); }
+
 Custody Quarantine(AllocatorBase& allocator, const Record& record, const SiteEntry* freed_at) noexcept {
   Ledger& ledger = LedgerOf(allocator);
-  Poison(record);
-  Store(record.address - kRedZone, kNoTag);
   const std::size_t ceiling = CeilingOf(allocator);
   // One block must not flush all the others out.
-  if (CostOf(record) > ceiling / 2 || !ledger.quarantine.Reserve()) {
+  const bool kept = CostOf(record) <= ceiling / 2 && ledger.quarantine.Reserve();
+  Poison(record, kept);
+  Store(record.address - kRedZone, kNoTag);
+  if (!kept) {
     if (ceiling != 0) HistoryWriter(allocator, Fate::kFreed).Add(record, freed_at);
     return Custody::kRefused;
   }
@@ -153,7 +157,7 @@ void tracking::EmptyQuarantine(AllocatorBase& allocator) {
 
 void SetQuarantineSize(std::size_t bytes) noexcept {
   detail::g_limit.Set(bytes);
-  detail::SetRetiredLimit(bytes);
+  detail::SetEndedLimit(bytes);
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE

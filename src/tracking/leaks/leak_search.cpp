@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "../../core/guarded.hpp"
 #include "../../core/registry.hpp"
 #include "../../core/unreported.hpp"
 #include "../../stacks/interned.hpp"
@@ -208,7 +209,8 @@ void MarkPermanent(const void* p, Site site) {
   bool found = p == nullptr;
   const auto mark = [&](detail::AllocatorBase& allocator) {
     const detail::LedgerWork work(allocator);
-    if (detail::Record* record = detail::RecordAround(allocator, detail::Address(p)))
+    if (detail::Record* record =
+            detail::RecordAround(allocator, detail::Address(allocator.HasBuffer() ? p : detail::ShadowOf(p))))
       found = record->permanent = true;
   };
   if (detail::AllocatorBase* owner = detail::OwnerOf(p)) mark(*owner);

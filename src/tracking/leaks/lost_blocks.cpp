@@ -88,6 +88,13 @@ class Marker : Immovable {
       if (std::cmp_less_equal(mapping.end - mapping.begin, kLargestMapping))
         ForEachForeignWord(LiveStart(mapping), mapping.end, mark);
     });
+    // The ledger knows a guarded block only by its shadow, to which nothing points. So it counts as reached.
+    for (const AllocatorBase* each = FrozenAllocators(); each != nullptr; each = each->links.next) {
+      for (const GuardedBlock* block = each->guarded.Front(); block != nullptr; block = block->links.next) {
+        Mark(Address(block->shadow));
+        ForEachReadableWord(block->address, block->address + block->size, mark);
+      }
+    }
     for (const Node& node : nodes_) {
       if (node.is_root) Mark(node.address);
     }

@@ -117,11 +117,9 @@ Result<void> TrackedAllocator::Place(std::size_t size, std::size_t align, const 
   }
   const Result<void> block = engine->Alloc(GrossSize(size, align), GrossAlign(align));
   if (!block) return block;
+  if (traits.bump) CheckEndedBelow(*this, Address(block.value) + GrossSize(size, align));
   void* const gross = block.value;
-  // A free block's first word is often the address of the next, which has lain untouched for long.
-  const auto next = Peek<std::uintptr_t>(Address(gross));
-  Prefetch(next);
-  Prefetch(next + size + kRedZone);
+
   const std::uintptr_t address = Address(gross) + FrontZone(align);
   if (MayHoldLeftovers(*this, size)) ClearLeftovers(address, size);
   if (EnterInLedger(*this, address, size, align, site, permanent)) return Pointer(address);
@@ -305,19 +303,37 @@ void TrackedAllocator::Count(Stats& stats) noexcept {
   stats.peak_blocks = ledger.peak.blocks;
 }
 
-static bool IsLedgerSound(AllocatorBase& allocator) noexcept {
+// The first damage, which stays as it is.
+static Damage FindDamageIn(AllocatorBase& allocator) noexcept {
   Ledger& ledger = LedgerOf(allocator);
-  const Hold hold(ledger.lock);
-  bool sound = ledger.records.Size() == (allocator.traits.bump ? ledger.births.Size() : ledger.live_blocks);
+  const LedgerWork work(allocator);
+  Damage damage;
   ledger.records.ForEach([&](const Record& record) {
-    sound = sound && (record.busy || IsIntact(record, ledger.TagFor(record)));
+    if (!damage && !record.busy && !IsIntact(record, ledger.TagFor(record)))
+      damage = FindDamage(record, ledger.TagFor(record));
   });
-  for (std::size_t i = 0; sound && i != ledger.quarantine.Size(); ++i)
-    sound = IsIntact(ledger.quarantine[i].record, kNoTag);
-  return sound;
+  for (std::size_t i = 0; !damage && i != ledger.quarantine.Size(); ++i) {
+    if (IsIntact(ledger.quarantine[i].record, kNoTag)) continue;
+    damage = FindDamage(ledger.quarantine[i].record, kNoTag);
+    damage.freed_at = ledger.quarantine[i].at;
+  }
+  for (std::size_t i = 0; !damage && i != ledger.ended.Size(); ++i)
+    damage = FindEndedDamage(allocator, ledger.ended[i]);
+  return damage;
 }
 
-bool TrackedAllocator::IsSound() noexcept { return IsLedgerSound(*this) && engine->Validate(); }
+bool TrackedAllocator::IsSound() noexcept {
+  Ledger& ledger = LedgerOf(*this);
+  if (const Hold hold(ledger.lock);
+      ledger.records.Size() != (traits.bump ? ledger.births.Size() : ledger.live_blocks))
+    return false;
+  return !FindDamageIn(*this) && engine->Validate();
+}
+
+void TrackedAllocator::PrintFlaw() noexcept {
+  const Damage damage = FindDamageIn(*this);
+  damage ? ExplainDamage(*this, damage, {}).Print() : AllocatorBase::PrintFlaw();
+}
 
 void TrackedAllocator::VisitBlocks(BlockVisitor visit) noexcept {
   const LedgerWork work(*this);

@@ -28,10 +28,19 @@ Fate FateOfBlocks(const AllocatorBase& allocator, bool all) noexcept {
 
 void EndRecord(const AllocatorBase& allocator, const Record& record, HistoryWriter& history,
                Usage& ended) noexcept {
-  Poison(record);
+  Poison(record, false);
   history.Add(record);
   if (IsTraced(allocator)) TraceFree(record);
   ended = {ended.bytes + record.size, ended.blocks + 1};
+}
+
+// For blocks whose memory the allocator keeps, so that it cannot be protected.
+void KeepRange(AllocatorBase& allocator, std::size_t from, std::size_t to) noexcept {
+  const Ledger& ledger = LedgerOf(allocator);
+  while (to-- != from && !IsUnderChecker()) {
+    const Record& record = *ledger.records.At(ledger.births[to]);
+    if (KeepEnded(allocator, record) && record.size > kFilledBytes) Poison(record, true);
+  }
 }
 
 }  // namespace
@@ -53,17 +62,22 @@ void TrackedAllocator::Closed() noexcept {
   {
     const Hold hold(LedgerOf(*this).lock);
     LedgerOf(*this).live_bytes.Close();
+    LedgerOf(*this).ended.Release();
   }
   OpenMemory(Address(buffer.data()), buffer.size());
 }
 
 void tracking::ReportAnyDamage(AllocatorBase& allocator) {
-  ReportAllDamage(allocator, [](Ledger& ledger, Damage& damage) {
+  ReportAllDamage(allocator, [&allocator](Ledger& ledger, Damage& damage) {
     ledger.records.ForEach([&](Record& record) {
       if (!damage && !record.busy) ledger.Check(record, damage);
     });
     for (std::size_t i = 0; !damage && i != ledger.quarantine.Size(); ++i)
       CheckFreed(ledger.quarantine[i], damage);
+    for (std::size_t i = 0; !damage && i != ledger.ended.Size(); ++i) {
+      damage = FindEndedDamage(allocator, ledger.ended[i]);
+      if (damage) Poison(damage.record, true);
+    }
   });
 }
 
@@ -81,6 +95,8 @@ void TrackedAllocator::Inspect(Ending ending) {
 void TrackedAllocator::Forget() noexcept {
   Ledger& ledger = LedgerOf(*this);
   const Hold hold(ledger.lock);
+  if (HasBuffer()) KeepRange(*this, 0, ledger.births.Size());
+  if (!HasBuffer()) ledger.ended.Release();
   Usage ended;
   if (ledger.records.Size() != 0) {
     HistoryWriter history(*this, FateOfBlocks(*this, true));
@@ -110,6 +126,7 @@ void tracking::ForgetRange(AllocatorBase& allocator, std::size_t from, std::size
   const Hold hold(ledger.lock);
   to = Min(to, ledger.births.Size());
   if (from < to) {
+    if (allocator.HasBuffer() || !allocator.traits.thread_safe) KeepRange(allocator, from, to);
     Usage ended;
     {
       HistoryWriter history(allocator, FateOfBlocks(allocator, false));

@@ -7,6 +7,7 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+class Text;
 struct OutwardPointers;
 
 /// All under `lock`, which is taken after the allocator's own and is never held across a call to the
@@ -42,7 +43,12 @@ struct Ledger {
   std::size_t quarantined_bytes = 0;
   std::size_t published_bytes = 0;  ///< What the sum over all quarantines has of them.
   Deque<std::uint32_t> births;      ///< In a bump allocator, the number of every block, oldest first.
-  UsedBytes live_bytes;             ///< A level's includes its stack's.
+  /// In a bump allocator, released blocks whose memory it still has and has not used again, highest address
+  /// first. They count only while its account's `charged` is `ended_charged`, since pages may leave and come
+  /// back.
+  Deque<Record> ended;
+  std::size_t ended_charged = 0;
+  UsedBytes live_bytes;  ///< A level's includes its stack's.
   std::size_t live_blocks = 0;
   Usage peak;
   std::uint32_t moving = 0;  ///< The number of the block that compaction is moving.
@@ -67,7 +73,7 @@ class [[nodiscard]] LedgerWork {
 /// The epoch in which blocks are born now.
 extern std::atomic<std::uint32_t> g_epoch;
 
-// For these five, the ledger is locked.
+// From here to `ForgetQuarantine`, the ledger is locked unless a function takes the lock.
 /// The record of the live block that contains `p`, or null. O(p's offset) if there is one, else O(n).
 [[nodiscard]] Record* RecordAround(AllocatorBase& allocator, std::uintptr_t p) noexcept;
 /// Changes the counters of `allocator`. The differences wrap.
@@ -80,6 +86,15 @@ STRATA_DETAIL_INLINE void CountChange(AllocatorBase& allocator, std::size_t byte
   LedgerOf(*allocator.level).Count(bytes, 0);
 }
 
+/// Keeps a block of a bump allocator, which has just been released, among the `ended` if it can. If so, it is
+/// poisoned whole.
+[[nodiscard]] bool KeepEnded(AllocatorBase& allocator, const Record& record) noexcept;
+[[nodiscard]] Damage FindEndedDamage(AllocatorBase& allocator, const Record& record) noexcept;
+/// Checks and forgets the ended blocks that start below `end`, where a new block is about to lie. It takes
+/// the lock.
+void CheckEndedBelow(AllocatorBase& allocator, std::uintptr_t end) noexcept;
+
+[[nodiscard]] std::size_t QuarantineLimit() noexcept;
 enum class Custody { kKept, kKeptAndOverfull, kRefused };
 /// Poisons a block that has been freed, and holds it back from reuse if it can.
 [[nodiscard]] Custody Quarantine(AllocatorBase& allocator, const Record& record,
@@ -100,11 +115,15 @@ inline void CheckFreed(Ledger::Freed& freed, Damage& damage) noexcept {
   damage.freed_at = freed.at;
 }
 
+[[nodiscard]] Fault ExplainDamage(const AllocatorBase& allocator, const Damage& damage,
+                                  Site noticed_at) noexcept;
 // These two run the error handler.
 void ReportDamage(const AllocatorBase& allocator, const Damage& damage, Site noticed_at);
 /// As `tracking::ReportBadPointer`, for a call that does not free.
 void ReportBadUse(AllocatorBase* allocator, const void* p, Site site);
 
+/// For `Listener::describe`.
+void DescribeTracked(const void* p, Text& text) noexcept;
 /// Prints what is known of an address that a sanitizer has just refused.
 void PrintWhatIsAt(const void* p);
 

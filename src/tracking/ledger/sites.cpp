@@ -100,9 +100,9 @@ Site PlaceOf(const SiteEntry& site) noexcept {
   return first != nullptr ? Site(first->file, first->line) : Site();
 }
 
-BlockText::BlockText(const SiteEntry& site, const char* remark) noexcept {
+BlockText::BlockText(const SiteEntry& site, Site place, const char* remark) noexcept {
   const std::string_view what = site.type.empty() ? "a block" : site.type;
-  const Site place = PlaceOf(site);
+
   char line[16] = "";
   if (place.file[0] != '\0') std::snprintf(line, sizeof line, ":%d", place.line);
   // The end of a long path is the part that tells.

@@ -84,7 +84,10 @@ extern std::atomic<const SiteEntry*> g_recent_sites[kRecentSites];
 /// may be held.
 class BlockText {
  public:
-  explicit BlockText(const SiteEntry& site, const char* remark = nullptr) noexcept;
+  explicit BlockText(const SiteEntry& site, const char* remark = nullptr) noexcept
+      : BlockText(site, PlaceOf(site), remark) {}
+  /// This one takes no lock.
+  BlockText(const SiteEntry& site, Site place, const char* remark) noexcept;
   [[nodiscard]] const char* Get() const noexcept { return text_; }
 
  private:

@@ -17,7 +17,7 @@ struct Relocator {
 /// Holes are reused as in a variable heap. Compaction sweeps one chunk at a time, from its lowest hole up:
 /// each object goes to the end of an earlier chunk, the sink, if it fits there, and else slides down into the
 /// hole. The hole so gathers at the chunk's end, where its pages are released. Chunks that have gained a hole
-/// wait in `dirty_`, with the lowest in their descriptor's `free`, so nothing is searched for.
+/// wait in `dirty_`, with the lowest in their descriptor's `head`, so nothing is searched for.
 class ArenaEngine final : public Engine {
  public:
   static constexpr Traits kTraits{.kind = "HandleArena", .handles = true};

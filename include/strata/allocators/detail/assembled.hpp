@@ -36,11 +36,11 @@ class Assembled : public Api<Assembled<E, Api>> {
   friend Access;
   friend PointerApi<Assembled>;
 
-  /// A heap asks `IsWatched` itself, since the implicit calls come straight to its caches.
+  /// A heap asks `IsDetoured` itself, since the implicit calls come straight to its caches.
   static constexpr bool kIsHeap = E::kTraits.thread_safe && E::kTraits.general;
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
-    if (!kIsHeap && IsWatched()) [[unlikely]] {
+    if (!kIsHeap && IsDetoured()) [[unlikely]] {
       return nullptr;
     }
     return engine_.AllocFast(size, align);
@@ -50,26 +50,19 @@ class Assembled : public Api<Assembled<E, Api>> {
     if constexpr (kDebug || kIsHeap) {
       return (base_.*kSlow)(size, align, origin);
     } else {
-      return AllocPerhapsWatched<kSlow>(size, align, origin);
+      return AllocPerhapsDetoured<kSlow>(size, align, origin);
     }
   }
-  /// Under a watcher, a block that is no sample still takes the engine's fast path.
+
   template <SlowPath kSlow>
-  [[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocPerhapsWatched(std::size_t size, std::size_t align,
-                                                                 Origin origin) {
-    if (IsWatched()) {
-      Sampler& sampler = ThisThread()->sampler;
-      const std::size_t left = sampler.bytes_left.Get();
-      if (void* p = left > Max(size, 1) ? engine_.AllocFast(size, align) : nullptr) {
-        sampler.Pass(left, size);
-        return p;
-      }
-    }
+  [[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocPerhapsDetoured(std::size_t size, std::size_t align,
+                                                                  Origin origin) {
+    if (void* p = AllocPastDetour(size, [&] { return engine_.AllocFast(size, align); })) return p;
     if (origin.caller == nullptr) origin.caller = STRATA_DETAIL_CALLER();
     return (base_.*kSlow)(size, align, origin);
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
-    if (!E::kTraits.bump && !kIsHeap && IsWatched()) [[unlikely]] {
+    if (!E::kTraits.bump && !kIsHeap && IsDetoured()) [[unlikely]] {
       return false;
     }
     return engine_.FreeFast(p);

@@ -28,7 +28,7 @@ struct Window {
   Relaxed<std::uintptr_t> limit;
 };
 
-/// A buffer, or a chain of chunks: each one's `links.next` is the chunk before it, and its `free` is where
+/// A buffer, or a chain of chunks: each one's `links.next` is the chunk before it, and its `head` is where
 /// the top stood when it was left. A position is the number of bytes used below it. One thread at a time.
 class BumpCore : Immovable {
  public:

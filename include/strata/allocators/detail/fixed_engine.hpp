@@ -33,11 +33,14 @@ class FixedEngine final : public Engine {
   /// For a request that is known to fit.
   [[nodiscard]] STRATA_DETAIL_INLINE void* PopFast() noexcept { return Pop(free_[0]); }
 
-  /// It checks only that `p` lies in its memory.
+  /// It checks only that `p` lies in its memory, and is not the block that was freed last.
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
     if (Address(p) - low_ >= span_) [[unlikely]] {
       Page* page = nullptr;
       if (!scattered_ || !FindNearPage(p, page) || page->owner.Get() != &owner_) return false;
+    }
+    if (p == free_[0]) [[unlikely]] {
+      return false;
     }
     Push(free_[0], p);
     return true;
@@ -47,6 +50,7 @@ class FixedEngine final : public Engine {
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] bool IsFreed(const void* p) noexcept override;
   [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;

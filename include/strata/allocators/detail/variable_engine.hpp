@@ -24,6 +24,7 @@ class VariableEngine final : public Engine {
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
+  [[nodiscard]] bool IsFreed(const void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
   [[nodiscard]] void* Relocate(void* p, std::size_t size) noexcept override;

@@ -1,0 +1,2 @@
+// The fault handler, and what is known of an address.
+#include "../faults/faults.cpp"
