@@ -12,6 +12,8 @@ target_link_libraries(strata-game-debug PRIVATE game_debug)
 
 add_executable(strata-bugs bugs/main.cpp)
 target_link_libraries(strata-bugs PRIVATE strata::debug)
+add_executable(strata-bugs-fast bugs/main.cpp)
+target_link_libraries(strata-bugs-fast PRIVATE strata::strata)
 
 # The fast variant finds its lines in the debug information.
 add_executable(strata-advice advice/main.cpp)

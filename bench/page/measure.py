@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PROGRAMS = ("strata", "debug", "glibc", "mimalloc", "mimalloc3")
+PROGRAMS = ("strata", "ways", "debug", "glibc", "mimalloc", "mimalloc3")
 COUNTERS = ("ns", "us", "unload_us", "footprint", "early_kib", "late_kib", "moved_kib", "ns_per_kib", "bytes")
 FAST_PATHS = {"Alloc(size)": "CountAlloc", "Free": "CountFree", "New<T>": "CountNew", "Delete": "CountDelete"}
 
@@ -66,9 +66,10 @@ def instructions(programs):
     counts = {}
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder) / "profile"
-        for call, function in FAST_PATHS.items():
+        ways = output(programs / "strata-fast-paths", "--ways").splitlines()
+        for call, function, *way in [*FAST_PATHS.items(), *((way, "*WayRound*", way) for way in ways)]:
             calls = output("valgrind", "--tool=callgrind", f"--toggle-collect={function}",
-                           f"--callgrind-out-file={profile}", programs / "strata-fast-paths")
+                           f"--callgrind-out-file={profile}", programs / "strata-fast-paths", *way)
             total = int(re.search(r"^(?:summary|totals): (\d+)", profile.read_text(), re.M)[1])
             if total == 0:
                 sys.exit(f"callgrind did not see {function}; is strata-fast-paths stripped?")

@@ -21,6 +21,7 @@ UNLOAD = {"ns": "ns per object", "unload_us": "Unload alone, µs"}
 WORKLOADS = {
     "frame": ("Frame", "4,096 blocks of 8 to 128 bytes, then all are released.", NS),
     "pool": ("Pool", "One of 4,096 blocks of 64 bytes, picked at random, is freed and allocated again.", NS),
+    "way": ("Ways in", "200 blocks of 64 bytes are allocated and then freed, by each way into an allocator.", NS),
     "level": ("Level", "A million blocks of 8 to 128 bytes are loaded, then unloaded. Rows that name only a malloc, "
               "and `Alloc and Free`, free them one by one.", UNLOAD),
     "level_end": ("Ending a level", "The same, with one size of block. The last two rows hold the same bytes.", UNLOAD),
@@ -162,7 +163,8 @@ def instruction_section(counts):
     if not counts:
         return ["## Fast paths", "Valgrind is not installed, so instructions were not counted."]
     return ["## Fast paths",
-            "Instructions that callgrind counts for a block of 64 bytes. Each call is alone in a function, whose entry and return are included.",
+            "Instructions that callgrind counts for a block of 64 bytes. Each call is alone in a function, whose entry and return are included. "
+            "A [way in](#ways-in) counts a pair of calls, with its loops.",
             table(["Call", "Instructions"], [[f"`{call}`", f"{count:.0f}"] for call, count in counts.items()])]
 
 

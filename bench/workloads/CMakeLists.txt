@@ -36,6 +36,7 @@ function(strata_bench_rows name source)
 endfunction()
 
 strata_bench_rows(strata strata_rows.cpp strata::strata)
+strata_bench_rows(ways ways_rows.cpp strata::strata)
 strata_bench_rows(debug debug_rows.cpp strata::debug)
 
 strata_bench_rows(glibc glibc_rows.cpp bench_unsanitized)

@@ -1,18 +1,10 @@
-// Calls each fast path from a function of its own, for callgrind to count. Prints the number of calls.
-#include <array>
+// Calls each fast path from a function of its own, or plays the way that is named, for callgrind to count.
+// Prints the number of calls. `--ways` lists the ways.
 #include <cstdio>
 
-#include "strata/strata.hpp"
-#include "subjects/subject.hpp"
+#include "workloads/ways.hpp"
 
-namespace {
-
-struct Entity {
-  Entity() {}  // Writes nothing, so that only `New` is counted.
-  std::array<char, 64> bytes;
-};
-
-}  // namespace
+using strata::bench::Entity;
 
 extern "C" {
 [[gnu::noinline]] void* CountAlloc(std::size_t size) { return strata::Alloc(size); }
@@ -21,8 +13,19 @@ extern "C" {
 [[gnu::noinline]] void CountDelete(Entity* entity) { strata::Delete(entity); }
 }
 
-int main() {
+int main(int argc, char** argv) {
   constexpr int kCalls = 100'000;
+  if (argc == 2) {
+    for (const strata::bench::Way& way : strata::bench::kWays) {
+      if (argv[1] == std::string_view("--ways")) std::puts(way.name);
+      if (argv[1] != std::string_view(way.name)) continue;
+      way.run([](const std::function<void()>& round) {
+        for (std::size_t calls = 0; calls != kCalls; calls += strata::bench::kWayPairs) round();
+      });
+      std::printf("%d\n", kCalls);
+    }
+    return 0;
+  }
   const volatile std::size_t size = sizeof(Entity);
   void* const neighbour = strata::Alloc(size);  // Keeps the page from becoming empty.
   for (int i = 0; i < kCalls; ++i) {

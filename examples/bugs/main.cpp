@@ -1,4 +1,5 @@
-// Planted memory bugs. Run `strata-bugs NAME` to see what strata::debug says of each.
+// Planted memory bugs. Run `strata-bugs NAME` to see what strata::debug says of each, `strata-bugs-fast NAME`
+// for the fast variant, and `strata-bugs-fast NAME guarded` for that with a guard on every block.
 #include <cstdio>
 #include <cstring>
 #include <span>
@@ -117,6 +118,42 @@ void EndedFrame() {
   strata::DeleteArray(draws);
 }
 
+void ReadAfterFree() {
+  auto* imp = strata::New<Enemy>("imp");
+  strata::Delete(imp);
+  std::printf("%d\n", imp->health);
+}
+
+void OverRead() {
+  const std::span<int> row = strata::NewArray<int>(64);
+  int sum = 0;
+  for (const int* cell = row.data(); cell <= row.data() + row.size(); ++cell) sum += *cell;
+  std::printf("%d\n", sum);
+  strata::DeleteArray(row);
+}
+
+// Unlike the bat's health, `x` lies where the heap keeps its link to the next free block.
+void BrokenList() {
+  auto* ember = strata::New<Particle>();
+  strata::Delete(ember);
+  ember->x = 1.5F;
+  strata::Delete(strata::New<Particle>());
+  strata::Trim();
+}
+
+void StaleFrame() {
+  const auto* hit = strata::Frame().New<Particle>();
+  strata::EndFrame();
+  std::printf("%f\n", static_cast<double>(hit->age));
+}
+
+void StaleLevel() {
+  strata::BeginLevel("forest");
+  const auto* moss = strata::New<Texture>();
+  strata::EndLevel();
+  std::printf("%u\n", moss->pixels[3]);
+}
+
 // It runs until the two meet.
 void TwoThreads() {
   strata::Pool<Particle> particles({.name = "particles"});
@@ -144,6 +181,11 @@ constexpr Bug kBugs[] = {
     {"write-after-free", WriteAfterFree},
     {"ended-level", EndedLevel},
     {"ended-frame", EndedFrame},
+    {"read-after-free", ReadAfterFree},
+    {"over-read", OverRead},
+    {"broken-list", BrokenList},
+    {"stale-frame", StaleFrame},
+    {"stale-level", StaleLevel},
     {"two-threads", TwoThreads},
 };
 
@@ -152,11 +194,12 @@ constexpr Bug kBugs[] = {
 int main(int argc, char** argv) {
   strata::SetLeakExitStatus(1);
   for (const Bug& bug : kBugs) {
-    if (argc != 2 || std::strcmp(argv[1], bug.name) != 0) continue;
+    if (argc < 2 || std::strcmp(argv[1], bug.name) != 0) continue;
+    if (argc > 2 && std::strcmp(argv[2], "guarded") == 0) strata::StartGuards({.one_in = 1});
     bug.run();
     return 0;
   }
-  std::fprintf(stderr, "usage: %s BUG, which is one of:\n", argv[0]);
+  std::fprintf(stderr, "usage: %s BUG [guarded], where BUG is one of:\n", argv[0]);
   for (const Bug& bug : kBugs) std::fprintf(stderr, "  %s\n", bug.name);
   return 2;
 }

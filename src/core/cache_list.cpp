@@ -68,7 +68,15 @@ void CacheList::Attach(ThreadCache& cache, ThreadState& thread) noexcept {
   thread.caches.PushBack(&cache);
 }
 
-ThreadCache* CacheList::Bind(FunctionRef<ThreadCache*()> make) noexcept {
+ThreadCache* CacheList::OrphanFor(bool only_frees) const noexcept {
+  ThreadCache* orphan = orphans.Back();
+  for (std::size_t tries = 1; only_frees && orphan != nullptr && orphan->has_allocated.Get(); ++tries)
+    orphan =
+        tries != 4 * tune::kRestingPerMiss && orphan != orphans.Front() ? orphan->links.previous : nullptr;
+  return orphan;
+}
+
+ThreadCache* CacheList::Bind(FunctionRef<ThreadCache*()> make, bool only_frees) noexcept {
   ThreadState* thread = StartThread();
   if (thread == nullptr) return nullptr;
   if (slot_.Get() == 0) {
@@ -86,7 +94,7 @@ ThreadCache* CacheList::Bind(FunctionRef<ThreadCache*()> make) noexcept {
         made->list = this;
         orphans.PushBack(made);
       }
-      if (cache == nullptr && (cache = orphans.Back()) != nullptr) Attach(*cache, *thread);
+      if (cache == nullptr && (cache = OrphanFor(only_frees)) != nullptr) Attach(*cache, *thread);
       if (cache != nullptr) {
         Wake(*cache);
         *entry = {id_, cache};

@@ -21,6 +21,14 @@ bool IsFreedIn(AllocatorBase& owner, const void* p) {
 
 }  // namespace
 
+bool ReportIfFreed(AllocatorBase* allocator, const void* p, Site site) {
+  AllocatorBase* owner = allocator != nullptr && allocator->InBuffer(p) ? allocator : OwnerOf(p);
+  if (owner != nullptr ? !owner->traits.general || !IsFreedIn(*owner, p) : FindPage(p) == nullptr)
+    return false;
+  ReportBadPointer(allocator, p, site);
+  return true;
+}
+
 void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site) {
   const bool in_buffer = allocator != nullptr && allocator->InBuffer(p);
   if (const GuardedBlock* block = in_buffer ? nullptr : GuardAround(p))

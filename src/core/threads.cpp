@@ -17,7 +17,7 @@ constinit Relaxed<bool (*)() noexcept> g_fence_all_threads;
 
 ThreadState* StartThread() noexcept {
   if (ThreadState* state = ThisThread(); state != &g_no_thread) return state;
-  auto* state = NewBookkeeping<ThreadState>(&g_closed_cache);
+  auto* state = NewBookkeeping<ThreadState>(&g_closed_cache, &g_closed_window);
   if (state == nullptr) return nullptr;
   state->run = [](platform::ThreadExit& self) noexcept { ExitThread(static_cast<ThreadState*>(&self)); };
   if (!SetThisThread(state)) {

@@ -82,7 +82,8 @@ void* BucketCore::FindInBuffer(void* p) noexcept {
   return variable_.BufferEnd() != 0 ? FindInSpan(variable_.BufferBegin(), p) : p;
 }
 
-// As in `Clear`, the lock is enough. One inbox may forward to another, so all are emptied twice.
+// As in `Clear`, the lock is enough. An outbox or an inbox may forward to another inbox, so all are emptied
+// twice.
 void HeapEngine::VisitBlocks(BlockVisitor visit) noexcept {
   const Hold hold(caches_.lock);
   for (int round = 0; round != 2; ++round) {
@@ -90,6 +91,7 @@ void HeapEngine::VisitBlocks(BlockVisitor visit) noexcept {
       auto& cache = static_cast<HeapCache&>(each);
       const Hold hold_cache(cache.lock);
       Allowance all = Allowance::Unlimited();
+      cache.EmptyOutbox(all);
       cache.EmptyInbox(all);
       cache.core.FlushRecent();
     });

@@ -11,6 +11,7 @@ Mutex* HeapCache::LockAsOwner() noexcept {
 
 Result<void> HeapCache::AllocLocked(std::size_t size, std::size_t align) noexcept {
   STRATA_DETAIL_ASSERT(ThisThread()->busy.load() && thread.Get() == ThisThread());
+  has_allocated.Set(true);
   {
     const OwnerLock hold(*this);
     if (HasInbox()) [[unlikely]] {
@@ -20,6 +21,8 @@ Result<void> HeapCache::AllocLocked(std::size_t size, std::size_t align) noexcep
     if (void* p = core.AllocHeld(size, align)) [[likely]] {
       return p;
     }
+    // What its thread has freed may serve this request, or make room for it.
+    if (Allowance allowance(tune::kInboxPerMiss); !outbox.IsEmpty()) EmptyOutbox(allowance);
     if (!list->has_resting.Get()) return core.AllocFresh(size, align);
   }
   return AllocElsewhere(size, align);
@@ -42,8 +45,9 @@ void HeapCache::Coalesce(Block* block) noexcept {
 }
 
 bool HeapCache::Tidy(Allowance& allowance) noexcept {
+  EmptyOutbox(allowance);
   EmptyInbox(allowance);
-  return core.TrimSome(allowance) && !HasInbox();
+  return core.TrimSome(allowance) && !HasInbox() && outbox.IsEmpty();
 }
 
 bool HeapCache::TidyAroundOwner(Allowance& allowance) noexcept {

@@ -34,12 +34,14 @@ HeapEngine::HeapEngine(AllocatorBase& owner) noexcept : owner_(owner), caches_(*
 }
 
 // Without a fence, no other thread could end a cache's privacy.
-ThreadCache* HeapEngine::Bind() noexcept {
-  ThreadCache* cache = caches_.Bind([this]() -> ThreadCache* {
-    auto* made = NewBookkeeping<HeapCache>(owner_);
-    if (made != nullptr && (ThisThread()->receives_frees.Get() || !CanFenceThreads())) made->Share();
-    return made;
-  });
+ThreadCache* HeapEngine::Bind(bool only_frees) noexcept {
+  ThreadCache* cache = caches_.Bind(
+      [this]() -> ThreadCache* {
+        auto* made = NewBookkeeping<HeapCache>(owner_);
+        if (made != nullptr && (ThisThread()->receives_frees.Get() || !CanFenceThreads())) made->Share();
+        return made;
+      },
+      only_frees);
   if (cache != nullptr) WatchCache(AsHeapCache(*cache));
   return cache;
 }
@@ -124,8 +126,10 @@ bool HeapEngine::IsFreed(const void* p) noexcept {
   const HeapCache* cache = page->owner.Get() == &owner_ ? CacheOf(page) : nullptr;
   bool freed = cache != nullptr && CacheList::IsPaused(*cache) && cache->core.IsFreed(page, p);
   caches_.Visit([&](ThreadCache& each) {
-    freed = freed || ((CacheList::IsPaused(each) || each.sharing.load() == Sharing::kShared) &&
-                      AsHeapCache(each).IsInInbox(p));
+    freed = freed ||
+            ((CacheList::IsPaused(each) || each.sharing.load() == Sharing::kShared) &&
+             AsHeapCache(each).IsInInbox(p)) ||
+            (CacheList::IsPaused(each) && AsHeapCache(each).outbox.Holds(page, p));
   });
   Thaw();
   return freed;
@@ -164,6 +168,7 @@ void HeapEngine::Clear() noexcept {
     cache.inbox.taken.Set(nullptr);
     cache.inbox.bytes.store(0, std::memory_order_relaxed);
     cache.inbox.blocks.store(0, std::memory_order_relaxed);
+    cache.outbox.Forget();
     cache.core.Restart();
   });
   RetireAllRuns(owner_.account);
@@ -177,7 +182,9 @@ Usage HeapEngine::Count() noexcept {
     HeapCache& cache = AsHeapCache(each);
     const Usage held = cache.core.Count();
     usage = {usage.bytes + held.bytes, usage.blocks + held.blocks};
-    posted = {posted.bytes + cache.inbox.bytes.load(), posted.blocks + cache.inbox.blocks.load()};
+    const Usage batched = cache.outbox.Count();
+    posted = {posted.bytes + cache.inbox.bytes.load() + batched.bytes,
+              posted.blocks + cache.inbox.blocks.load() + batched.blocks};
   });
   return {Excess(usage.bytes, posted.bytes), Excess(usage.blocks, posted.blocks)};
 }
@@ -186,7 +193,8 @@ bool HeapEngine::Validate() noexcept {
   Freeze();
   bool sound = true;
   caches_.Visit([&sound](ThreadCache& cache) {
-    if (CacheList::IsPaused(cache)) sound = sound && AsHeapCache(cache).core.Validate();
+    if (CacheList::IsPaused(cache))
+      sound = sound && AsHeapCache(cache).core.Validate() && AsHeapCache(cache).outbox.Validate();
   });
   Thaw();
   return sound;
@@ -195,7 +203,7 @@ bool HeapEngine::Validate() noexcept {
 void HeapEngine::Trim(Tidy /*tidy*/) noexcept {
   const Hold hold(caches_.lock);
   caches_.Pause();
-  // One inbox may forward to another, so all are emptied twice.
+  // An outbox or an inbox may forward to another inbox, so all are emptied twice.
   for (const bool last_round : {false, true}) {
     caches_.Visit([last_round](ThreadCache& each) {
       HeapCache& cache = AsHeapCache(each);
@@ -204,6 +212,7 @@ void HeapEngine::Trim(Tidy /*tidy*/) noexcept {
       const Hold hold_cache(cache.lock);
       Allowance all = Allowance::Unlimited();
       if (!paused) return static_cast<void>(cache.TidyAroundOwner(all));
+      cache.EmptyOutbox(all);
       cache.EmptyInbox(all);
       if (last_round) cache.core.Trim();
     });

@@ -1,7 +1,7 @@
 // Frees that reach a heap's thread cache from other threads, and cannot simply join a bucket's remote list.
 #include "../core/threads.hpp"
 #include "parking.hpp"
-#include "strata/core/cache_list.hpp"
+#include "strata/heap/heap_engine.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -49,6 +49,31 @@ bool HeapCache::TryToWake() noexcept {
   list->Wake(*this);
   WatchCache(*this);
   return true;
+}
+
+// A bucket that was in a shared cache stays in one for as long as it has a live block, so a batch may be sent
+// at any time. Where no thread can be paused, nobody else could send it, so none is begun.
+bool HeapCache::FreeInNewBatch(HeapCache* own, Page* page, void* p) noexcept {
+  ThreadState* sender = ThisThread();
+  if (sender == &g_no_thread) return FreeRemotelySlowly(page, p);
+  if (own == this || !TakesRemoteFrees(page) || !CanFenceThreads()) return FreeAlone(page, p);
+  if (own == nullptr && ++sender->unbatched_frees % tune::kFreesBeforeBatching == 0)
+    own = static_cast<HeapCache*>(static_cast<HeapEngine&>(list->engine).Bind(true));
+  Outbox::Last last{page, p};
+  // Frees alone do not keep a cache from being parked if it has memory that others could use.
+  if (own != nullptr && (own->gate.load(std::memory_order_relaxed) == sender ||
+                         (!own->has_allocated.Get() && own->TryToWake()))) {
+    if (const Busy busy(sender); busy.MayUse(own)) last = own->outbox.Add(page, p);
+  }
+  return last.block == nullptr ||
+         static_cast<HeapCache*>(last.page->cache.Get())->FreeAlone(last.page, last.block);
+}
+
+void HeapCache::EmptyOutbox(Allowance& allowance) noexcept {
+  for (; allowance && !outbox.IsEmpty(); allowance.Spend(tune::kCostOfFree)) {
+    const auto [page, block] = outbox.SendNext();
+    if (block != nullptr && !bucket::PushRemote(page, block)) FreeLocked(page, block);
+  }
 }
 
 bool HeapCache::FreeRemotelySlowly(Page* page, void* p) noexcept {

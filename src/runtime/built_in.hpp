@@ -7,14 +7,14 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// One for each type. `published` is null until the allocator is ready. Making one must not need another.
-template <HasBase A>
+template <HasBase A, std::derived_from<A> Made = A>
 [[nodiscard]] A& BuiltIn(std::atomic<A*>& published, std::string_view name) noexcept {
   if (A* ready = published.load(std::memory_order_acquire)) return *ready;
-  alignas(A) static constinit std::byte storage[sizeof(A)] = {};
+  alignas(Made) static constinit std::byte storage[sizeof(Made)] = {};
   WatchForks();
   const Hold hold(g_built_in_lock);
   if (published.load(std::memory_order_relaxed) == nullptr) {
-    A* allocator = ::new (storage) A({.name = name});
+    A* allocator = ::new (storage) Made({.name = name});
     if (Access::Base(*allocator).traits.level) Access::Base(*allocator).permanent.store(true);
     if constexpr (requires { Access::EngineOf(*allocator).NeverWaitToClear(); })
       Access::EngineOf(*allocator).NeverWaitToClear();

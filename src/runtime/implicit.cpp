@@ -4,6 +4,7 @@
 #include "../core/sampling.hpp"
 #include "../tracking/tracking.hpp"
 #include "small_realloc.hpp"
+#include "strata/allocators/detail/fixed_engine.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
 
@@ -19,23 +20,38 @@ AllocatorBase& TargetFor(std::size_t size, std::size_t align) noexcept {
   return node != nullptr ? *node->allocator : Access::Base(Resident());
 }
 
-// Lets the inline path find this thread's cache of the current allocator, if that is a heap.
-void RememberCurrent(const AllocatorBase& target) noexcept {
-  if (kDebug || !target.traits.thread_safe || !target.traits.general) return;
-  ThreadState* thread = ThisThread();
-  const bool innermost =
-      thread->scope != nullptr ? thread->scope->allocator == &target : target.permanent.load();
-  if (ThreadCache* cache =
-          innermost ? static_cast<const HeapEngine*>(target.engine)->Cached(thread) : nullptr)
-    thread->current = cache;
+bool IsInnermost(const AllocatorBase& target) noexcept {
+  const ThreadState* thread = ThisThread();
+  return thread->scope != nullptr ? thread->scope->allocator == &target : thread != &g_no_thread;
 }
 
-STRATA_DETAIL_NOINLINE void* AllocInTarget(std::size_t size, std::size_t align, Origin origin,
+STRATA_DETAIL_NOINLINE void* AllocInTarget(std::size_t size, std::size_t align, const Origin& origin,
                                            bool may_fail) {
-  AllocatorBase& target = TargetFor(size, align);
-  void* p = may_fail ? target.TryAlloc(size, align, origin) : target.Alloc(size, align, origin);
-  RememberCurrent(target);
+  AllocatorRef target(TargetFor(size, align));
+  const auto source = Access::SourceOf(target);
+  void* p = may_fail ? source.TryTake(size, align, origin) : source.Take(size, align, origin);
+  if (AllocatorBase& base = Access::Base(target); !kDebug && IsInnermost(base))
+    base.engine->FillShortcut(ThisThread()->shortcut);
   return p;
+}
+
+template <bool kMayFail>
+STRATA_DETAIL_NOINLINE void* AllocPastPool(std::size_t size, std::size_t align, Site site, const void* caller,
+                                           Origin::Kept contents) {
+  const Origin origin(site, contents, caller);
+  void* p = AllocInCache(ThisThread()->shortcut.cache, size, align);
+  return p != nullptr ? FinishAlloc(p, nullptr, size, align, origin)
+                      : AllocInTarget(size, align, origin, kMayFail);
+}
+
+// A pool's pop needs no stack frame, so it comes first. Inline, it would lengthen every call of `Alloc`.
+template <bool kMayFail>
+STRATA_DETAIL_INLINE void* AllocOutOfLine(std::size_t size, std::size_t align, Site site, const void* caller,
+                                          Origin::Kept contents) {
+  if (FixedEngine* pool = ThisThread()->shortcut.pool; pool != nullptr && !IsDetoured()) {
+    if (void* p = pool->AllocFast(size, align)) return p;
+  }
+  return AllocPastPool<kMayFail>(size, align, site, FromCaller({site, contents, caller}).caller, contents);
 }
 
 // Null after an error.
@@ -50,24 +66,13 @@ AllocatorBase* OwnerOfBlock(const void* p, Site site) {
 }
 
 STRATA_DETAIL_NOINLINE void FreeInOwner(void* p, Site site) {
-  if (AllocatorBase* owner = p != nullptr ? OwnerOfBlock(p, site) : nullptr) owner->Free(p, site);
+  AllocatorBase* owner = p != nullptr ? OwnerOfBlock(p, site) : nullptr;
+  if (owner == nullptr) return;
+  // A pool's long way checks more than its inline path does.
+  owner->traits.general ? AllocatorRef(*owner).Free(p, site) : owner->Free(p, site);
 }
 
-}  // namespace
-
-void* AllocMiss(std::size_t size, std::size_t align, Origin origin) {
-  void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? FinishAlloc(p, nullptr, size, align, FromCaller(origin))
-                      : AllocInTarget(size, align, FromCaller(origin), false);
-}
-
-void* TryAllocMiss(std::size_t size, std::size_t align, Origin origin) {
-  void* p = AllocInCache(ThisThread()->current, size, align);
-  return p != nullptr ? FinishAlloc(p, nullptr, size, align, FromCaller(origin))
-                      : AllocInTarget(size, align, FromCaller(origin), true);
-}
-
-void FreeMiss(void* p, Site site) {
+STRATA_DETAIL_NOINLINE void FreePastPool(void* p, Site site) {
   Page* page = kDebug ? nullptr : FindPage(p);
   if (page == nullptr || page->cache.Get() == nullptr || WatcherOfFree(p) != nullptr || IsUnderRule() ||
       !FreeInCache(page, p))
@@ -75,18 +80,40 @@ void FreeMiss(void* p, Site site) {
   ReportAnyNotedDamage(site);
 }
 
+}  // namespace
+
+void* AllocMiss(std::size_t size, std::size_t align, const char* file, int line, const void* caller,
+                Origin::Kept contents) {
+  return AllocOutOfLine<false>(size, align, {file, line}, caller, contents);
+}
+
+void* TryAllocMiss(std::size_t size, std::size_t align, const char* file, int line, const void* caller,
+                   Origin::Kept contents) {
+  return AllocOutOfLine<true>(size, align, {file, line}, caller, contents);
+}
+
+void FreeMiss(void* p, const char* file, int line, Page* page) {
+  if (FixedEngine* pool = ThisThread()->shortcut.pool; pool != nullptr && !IsDetoured() && pool->FreeFast(p))
+    return;
+  if (page != nullptr && page->kind.Get() == PageKind::kChunk) {
+    if (const AllocatorBase* owner = page->owner.Get(); owner != nullptr && owner->traits.bump) return;
+  }
+  FreePastPool(p, {file, line});
+}
+
 void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, Site site, bool may_fail,
                 const void* caller) {
   const Origin origin = FromCaller({site, {.has_destructor = true}, caller});
   if (allocator == nullptr)
-    return may_fail ? TryAllocMiss(size, align, origin) : AllocMiss(size, align, origin);
+    return may_fail ? TryTake(size, align, origin) : ImplicitSource::Take(size, align, origin);
   if (allocator->HasBuffer()) {
     Fault(ErrorKind::kInvalidCall, allocator->name, site)
         .Say("new names \"%s\", which has a .buffer, so delete could not find it. ", allocator->name)
         .Say("Use its own New and Delete, or let it take pages.")
         .ReportFatal();
   }
-  return allocator->Alloc(size, align, origin);
+  AllocatorRef named(*allocator);
+  return Access::SourceOf(named).Take(size, align, origin);
 }
 
 }  // namespace detail

@@ -19,8 +19,6 @@ struct ResidentLevel : Level {
   explicit ResidentLevel(const Options& options) : Level(options, true) {}
 };
 
-constinit std::atomic<ResidentLevel*> g_resident{nullptr};
-
 struct BegunLevel : ScopeNode {
   explicit BegunLevel(std::string_view name) : level({.name = name}) {}
   Level level;
@@ -30,7 +28,7 @@ void Enter(ThreadState& thread, ScopeNode& node, AllocatorBase& allocator) noexc
   allocator.scopes.fetch_add(1, std::memory_order_relaxed);
   node.allocator = &allocator;
   node.outer = std::exchange(thread.scope, &node);
-  thread.current = &detail::g_closed_cache;
+  thread.ForgetShortcut();
 }
 
 // Not always the innermost: a level begun inside a scope may outlast it.
@@ -39,7 +37,7 @@ bool Leave(ThreadState& thread, ScopeNode& node) noexcept {
   while (*link != nullptr && *link != &node) link = &(*link)->outer;
   if (*link == nullptr) return false;
   *link = node.outer;
-  thread.current = &detail::g_closed_cache;
+  thread.ForgetShortcut();
   node.allocator->scopes.fetch_sub(1, std::memory_order_release);
   return true;
 }
@@ -53,7 +51,7 @@ void AbandonScopesOn(const AllocatorBase& allocator) noexcept {
       continue;
     }
     *link = node.outer;
-    detail::ThisThread()->current = &detail::g_closed_cache;
+    detail::ThisThread()->ForgetShortcut();
     std::exchange(node.allocator, nullptr)->scopes.fetch_sub(1, std::memory_order_release);
   }
 }
@@ -109,7 +107,9 @@ Level::Level(const Options& options, bool resident)
 
 Level::~Level() { base_.Close(detail::Ending::kLevel); }
 
-Level& Resident() noexcept { return detail::BuiltIn(g_resident, "resident"); }
+constinit std::atomic<Level*> detail::g_resident{nullptr};
+
+Level& detail::MakeResident() noexcept { return BuiltIn<Level, ResidentLevel>(g_resident, "resident"); }
 
 Level& BeginLevel(std::string_view name) {
   ThreadState* thread = UntilThereIsMemory("this thread's state", {}, detail::StartThread);

@@ -28,7 +28,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
     if (moved == nullptr) return nullptr;
     std::memcpy(moved, p, bytes);
   }
-  if (!PushLocal(page, p)) FreeMiss(p, {});
+  if (!PushLocal(page, p)) FreeMiss(p);
   return moved;
 }
 

@@ -5,15 +5,16 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit ThreadCache g_closed_cache;
-constinit ThreadState g_no_thread(&g_closed_cache);
+constinit Window g_closed_window;
+constinit ThreadState g_no_thread(&g_closed_cache, &g_closed_window);
 
 ScopeNode* ThreadState::ExchangeScopes(ScopeNode* innermost) noexcept {
-  current = &g_closed_cache;
+  ForgetShortcut();
   return std::exchange(scope, innermost);
 }
 
 #if defined(STRATA_DETAIL_NO_THREAD_LOCAL)
-ThreadState* ThisThread() noexcept {
+ThreadState* FindThisThread() noexcept {
   platform::ThreadExit* state = os::WatchedThread();
   return state != nullptr ? static_cast<ThreadState*>(state) : &g_no_thread;
 }

@@ -5,6 +5,7 @@
 #include "../heap/chunked_heap.cpp"
 #include "../heap/heap_cache.cpp"
 #include "../heap/heap_engine.cpp"
+#include "../heap/outbox.cpp"
 #include "../heap/parking.cpp"
 #include "../heap/remote_free.cpp"
 #include "../heap/segregated_index.cpp"

@@ -27,7 +27,7 @@ TEST(CApi, Fibers) { EXPECT_EQ(CheckFibersInC(), 0); }
 
 // And here that of c_setup.c.
 const std::string kFile = strata::kDebug ? "c_api_debug.json" : "c_api_fast.json";
-TEST(CApi, Errors) { EXPECT_EQ(CheckErrorsInC(strata::kDebug), 0); }
+TEST(CApi, Errors) { EXPECT_EQ(CheckErrorsInC(), 0); }
 TEST(CApi, Messages) { EXPECT_EQ(CheckMessagesInC(strata::kDebug), 0); }
 TEST(CApi, Config) { EXPECT_EQ(CheckConfigInC(kFile.c_str()), 0); }
 TEST(CApi, Reports) { EXPECT_EQ(CheckReportsInC(kFile.c_str(), strata::kDebug), 0); }
@@ -166,7 +166,7 @@ TEST(CApi, MisuseReachesTheHandlerWithItsLine) {
   strata_destroy(heap, STRATA_HERE);
   ASSERT_TRUE(error.has_value());
   EXPECT_EQ(error->allocator, "tight");
-  EXPECT_EQ(error->Says("mixer.c:88"), strata::kDebug);
+  EXPECT_TRUE(error->Says("mixer.c:88"));
 }
 
 }  // namespace

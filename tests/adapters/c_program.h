@@ -20,7 +20,7 @@ int CheckPurgingInC(void);
 int CheckPoolsInC(void);
 int CheckStacksInC(void);
 int CheckFibersInC(void);
-int CheckErrorsInC(int tracked);
+int CheckErrorsInC(void);
 int CheckMessagesInC(int tracked);
 int CheckConfigInC(const char* path);
 int CheckReportsInC(const char* path, int tracked);

@@ -20,13 +20,13 @@ static strata_error_action DropCache(const strata_error* error) {
   return STRATA_ACTION_RETRY;
 }
 
-int CheckErrorsInC(int tracked) {
+int CheckErrorsInC(void) {
   strata_allocator* heap = strata_create_heap("tight", kMiB);
   const strata_error_handler previous = strata_set_error_handler(DropCache);
   g_cache = strata_alloc(heap, 700000, 16, STRATA_HERE);
   STRATA_FREE(strata_alloc(heap, 700000, 16, "mixer.c", 88));
-  CHECK(g_cache == NULL && strstr(g_text, tracked ? "tight|mixer.c|strata: " : "tight||strata: ") == g_text);
-  CHECK(g_line == (tracked ? 88 : 0));
+  CHECK(g_cache == NULL && strstr(g_text, "tight|mixer.c|strata: ") == g_text);
+  CHECK(g_line == 88);
   CHECK(strata_create_pool("odd", 0, 16, 24) == NULL && strstr(g_text, "power of two") != NULL);
   CHECK(previous != NULL && strata_set_error_handler(previous) == DropCache);
   strata_destroy(heap, STRATA_HERE);

@@ -49,7 +49,7 @@ TEST_P(Growing, ReadsNoByteAfterABlockThatEndsWithItsPage) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   for (const std::size_t gross : {kKiB, 512 * kKiB}) {
     Subject& a = Make(8 * kMiB);
-    const std::size_t count = Fill(gross - 2 * kRedZone, 16, gross == kKiB ? 1000 : 4);
+    const std::size_t count = Fill(gross - 2 * kRedZone, 16, gross == kKiB ? 1000 : 12);
     std::set<std::uintptr_t> starts;
     for (std::size_t i = 0; i != count; ++i) starts.insert(shadow_[i].block.Address() - kRedZone);
     const auto is_followed = [&](std::size_t i) {

@@ -58,9 +58,9 @@ TEST(Message, GivesTheFiguresAndTheCure) {
   static_cast<void>(audio.Alloc(61 * kMiB / 2));
   const auto error = ErrorOf([&] { return audio.Alloc(2 * kMiB, 16, {"mixer.cpp", 88}); });
   ASSERT_TRUE(error);
-  EXPECT_EQ(error->message, std::string("strata: \"audio\" is out of memory: 2 MiB asked") +
-                                (strata::kDebug ? " at mixer.cpp:88" : "") +
-                                "; 30.5 MiB used, 30.5 MiB of 32 MiB committed. Raise the budget \"audio\".");
+  EXPECT_EQ(error->message,
+            "strata: \"audio\" is out of memory: 2 MiB asked at mixer.cpp:88"
+            "; 30.5 MiB used, 30.5 MiB of 32 MiB committed. Raise the budget \"audio\".");
 }
 
 TEST(Message, KeepsANameAsTextHoweverOddOrLong) {

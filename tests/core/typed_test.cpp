@@ -45,7 +45,6 @@ static_assert(strata::GeneralAllocator<strata::Level> && strata::GeneralAllocato
 static_assert(!std::is_move_constructible_v<strata::Heap> &&
               !std::is_move_constructible_v<strata::Pool<int>> &&
               !std::is_move_constructible_v<strata::Scope>);
-static_assert(std::is_empty_v<strata::Site> != strata::kDebug);
 
 TEST(New, PassesAnyNumberOfArgumentsInOrder) {
   strata::StackAllocator a;
@@ -144,15 +143,15 @@ TEST(Delete, DestroysAnArrayLastElementFirst) {
   EXPECT_EQ(deaths, "cba");
 }
 
-TEST(Site, IsTheCallersLineInTheDebugVariantAndNothingInTheFast) {
+TEST(Site, IsTheCallersLine) {
   strata::Level level({.budget = 1});
   strata::HandleArena arena({.budget = 1});
   strata::Pool<int> pool({.budget = 1});
   const strata::Scope scope(level);
   const auto expect_line = [](int line, const std::optional<Caught>& error) {
     ASSERT_TRUE(error);
-    EXPECT_EQ(error->line, strata::kDebug ? line : 0);
-    EXPECT_EQ(error->Says("typed_test.cpp:" + std::to_string(line)), strata::kDebug) << error->message;
+    EXPECT_EQ(error->line, line);
+    EXPECT_TRUE(error->Says("typed_test.cpp:" + std::to_string(line))) << error->message;
   };
   expect_line(__LINE__, ErrorOf([] { return strata::Alloc(1); }));
   expect_line(__LINE__, ErrorOf([] { return strata::Realloc(nullptr, 1); }));

@@ -285,8 +285,9 @@ TEST(Misuse, ABlockOfAnAllocatorThatWasReset) {
     EXPECT_EQ(ByteAt(p), 0xCD);
     s.ref.Reset();
     if (!s.HasFixedMemory()) {
-      s.ref.Free(s.ref.Alloc(8));
-      EXPECT_EQ(ByteAt(p), 0xDD);
+      void* next = s.ref.Alloc(8);
+      EXPECT_NE(next, p);
+      s.ref.Free(next);
     }
     EXPECT_TRUE(Reports([&] { s.ref.Free(p); }, ErrorKind::kEndedLifetime, {born, "\"subject\""}));
   });
@@ -307,7 +308,7 @@ TEST(Misuse, EndedLevelsAndFramesAreExplainedAndNotReusedAtOnce) {
   for (AllocatorRef each :
        std::initializer_list<AllocatorRef>{Current(), CurrentLevel().Stack(), Frame(), DoubleFrame()})
     static_cast<void>(each.New<int>());
-  for (int* p : {in_heap, in_stack, in_frame, in_double_frame}) EXPECT_EQ(ByteAt(p), 0xDD);
+  for (int* p : {in_heap, in_stack, in_frame, in_double_frame}) EXPECT_FALSE(strata::Owns(p));
   const auto ended = [](int* p, const std::string& what) {
     return Reports([p] { Delete(p); }, ErrorKind::kEndedLifetime, {"ended lifetime at", what});
   };

@@ -38,10 +38,11 @@ TEST(Pointers, TheWarningNamesBothEndsWhereverTheHolderLives) {
     auto level = Forest();
     const std::string holder = Line(1);
     auto* renderer = s.ref.New<Renderer>();
-    const std::string target = Line(1);
-    renderer->texture = level->New<Texture>();
+    static int line = 0;  // A warning is printed once for each pair of lines.
+    const std::string target = "map.cpp:" + std::to_string(++line);
+    renderer->texture = static_cast<Texture*>(level->Alloc(sizeof(Texture), 16, {"map.cpp", line}));
     const std::string warning = holder + ": strata: warning: strata_test::Renderer (" + holder +
-                                ", subject), at offset 24, still points to strata_test::Texture (" + target +
+                                ", subject), at offset 24, still points to a block (" + target +
                                 ") of level \"forest\"\n";
     if (s.Traits().one_frame) {
       EXPECT_EQ(EndOf(level), "");
@@ -162,7 +163,7 @@ TEST(Pointers, NoScanReadsAGuardPageAndAllLookBeyondIt) {
   for (const std::size_t pages : {3U, 100U}) {
     auto level = Forest();
     auto* stack = static_cast<char*>(heap.Alloc(pages * page, page));
-    *reinterpret_cast<void**>(stack + 2 * page) = level->Alloc(8);
+    *reinterpret_cast<void**>(stack + 2 * page) = level->Alloc(8, 16, {"fiber.cpp", static_cast<int>(pages)});
     Protect(stack + page, true);
     EXPECT_TRUE(Says(EndOf(level), {"at offset " + std::to_string(2 * page)}));
     EXPECT_EQ(LeaksSince({}, heap).blocks, page + 2);

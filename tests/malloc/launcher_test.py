@@ -79,6 +79,11 @@ class StandingIn(Case):
         process.terminate()
         self.assertEqual(process.wait(), 5)
 
+    def test_a_guard_stops_a_write_after_free(self):
+        run = self.launch("--guard", "1", *SUBJECT, "misuse", "write-after-free")
+        self.assertEqual(run.returncode, -signal.SIGSEGV)
+        self.assertRegex(run.stderr, "(?s)use after free: .*allocated by malloc_subject")
+
     def test_the_budget_holds(self):
         for variant in ([], ["--debug"]):
             run = self.launch(*variant, "--budget", "32 MiB", *SUBJECT, "fill")

@@ -46,6 +46,27 @@ TEST_IN_CHILD(Checks, ASecondFreeIsNamedAtAnySizeAndFromAnyThread) {
   EXPECT_EQ(KindOf([&] { strata::Free(huge); }), ErrorKind::kDoubleFree);
 }
 
+TEST_IN_CHILD(Checks, ABlockThatWaitsInABatchCountsAsFreed) {
+  strata::Heap heap;
+  std::vector<void*> blocks(100);
+  for (void*& block : blocks) block = heap.Alloc(48);
+  std::thread([&] {
+    heap.Free(heap.Alloc(16));
+    for (std::size_t i = 0; i != 10; ++i) heap.Free(blocks[i]);
+    for (std::size_t i = 0; i != 10; ++i)
+      EXPECT_TRUE(Reports([&] { heap.Free(blocks[i]); }, strata::ErrorKind::kDoubleFree, {}));
+    std::memset(blocks[9], 7, 8);
+    EXPECT_FALSE(heap.Validate());
+    EXPECT_TRUE(Reports(
+        [&] {
+          heap.Trim();
+          heap.Free(blocks[10]);
+        },
+        strata::ErrorKind::kWriteAfterFree, {}));
+  }).join();
+  heap.Reset();
+}
+
 TEST_IN_CHILD(Checks, ABlockThatWasNeverHandedOutCannotBeFreed) {
   strata::Heap heap;
   auto* first = static_cast<char*>(heap.Alloc(48));

@@ -76,7 +76,7 @@ TEST_F(Pages, TheTotalBudgetCapsAllAllocatorsTogether) {
   const std::optional<Caught> error = ErrorOf([&] { return second.Alloc(2 * kMiB); });
   ASSERT_TRUE(error.has_value());
   EXPECT_EQ(error->allocator, "second");
-  EXPECT_TRUE(error->Says("of 4 MiB. Raise the total budget")) << error->message;
+  EXPECT_TRUE(error->Says("of 4 MiB") && error->Says("Raise the total budget")) << error->message;
   first.Free(p);
   second.Free(second.Alloc(2 * kMiB));
   EXPECT_EQ(strata::TotalStats().budget, 4 * kMiB);

@@ -113,6 +113,11 @@ Result<Page> ExtendRun(Account& /*account*/, Page* /*run*/, std::size_t /*least*
 
 Page* MoveRun(Account& /*account*/, Page* /*run*/, std::size_t /*pages*/) noexcept { return nullptr; }
 
+bool ReleaseHuge(Account& account, Page* run) noexcept {
+  ReleaseRun(account, run);
+  return true;
+}
+
 void ReturnSomeIdlePages(Allowance& /*allowance*/) noexcept {}
 
 Page* FindFarPage(const void* /*p*/) noexcept { checker::Fail("wild pointer"); }

@@ -36,8 +36,7 @@ FAULTS = [
     skip("busy_without_compiler_fence", "pause", "std::atomic_signal_fence(std::memory_order_seq_cst);")
     .within("explicit Busy("),
     relax("busy_cleared_relaxed", "pause", "busy.store(false, ", "release"),
-    relax("gate_read_relaxed", "pause", "gate.load(", "acquire")
-    .within("bool MayUse("),
+    relax("gate_read_relaxed", "pause", "return word.load(", "acquire"),
     Fault("pause_without_fence", "pause", "others && FenceThreads()", "others && (FAULT || FenceThreads())"),
     assume("pause_without_waiting", "pause", "thread->busy.load(std::memory_order_acquire)", False)
     .within("void CacheList::Pause("),
@@ -61,6 +60,12 @@ FAULTS = [
           "compare_exchange_weak(newest, node, FAULT ? std::memory_order_relaxed : std::memory_order_seq_cst, "
           "std::memory_order_relaxed)"),
     skip("inbox_not_counted", "senders", "inbox.blocks.fetch_add(1, std::memory_order_relaxed);"),
+    # Batches.
+    skip("parking_leaves_batches", "batches", "EmptyOutbox(allowance);").within("bool HeapCache::Tidy("),
+    skip("trim_leaves_batches", "batches", "cache.EmptyOutbox(all);").within("void HeapEngine::Trim("),
+    skip("batch_not_counted", "batches", "batch.block_size.Set(static_cast<std::uint16_t>(page->BlockSize()));"),
+    assume("batch_ignores_gate", "batches", "busy.MayUse(own)", True).within("bool FreeRemotely(Page* page, void* p) noexcept {"),
+    assume("batch_for_private_cache", "batches", "TakesRemoteFrees(page)", True).within("bool HeapCache::FreeInNewBatch("),
     # Exit and adoption.
     Fault("orphan_tidied_without_lock", "exit", "const Hold hold(orphan.lock);",
           "Mutex other(LockRank::kCache);\n  const Hold hold(FAULT ? other : orphan.lock);"),

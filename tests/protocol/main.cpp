@@ -141,7 +141,7 @@ void CheckCounts() {
   if (usage.blocks != total.blocks || usage.bytes != total.bytes) checker::Fail("wrong counts at rest");
 }
 
-// With no call from its owner, no block stays in an inbox.
+// With no call from its owner, no block stays in an inbox or an outbox.
 void CheckHousekeeping() {
   constexpr unsigned kFrames = 8;
   for (unsigned frame = 0; frame != kFrames; ++frame) strata::detail::KeepHouseAfterFrame();
@@ -149,6 +149,12 @@ void CheckHousekeeping() {
     if (static_cast<strata::detail::HeapCache*>(page.cache.Get())->HasInbox())
       checker::Fail("block stranded in an inbox");
   });
+  for (unsigned thread = 0; thread != kThreads; ++thread) {
+    checker::ActAs(thread);
+    const auto* cache =
+        static_cast<strata::detail::HeapCache*>(TheHeap().Cached(strata::detail::ThisThread()));
+    if (cache != nullptr && !cache->outbox.IsEmpty()) checker::Fail("block stranded in an outbox");
+  }
 }
 
 void CheckAtRest() {

@@ -54,6 +54,7 @@ inline constexpr Scenario kScenarios[] = {
     {.name = "handover", .roles = {"aaaax", "f", "f", "fh"}, .start = Start::kOrphan},
     {.name = "retire", .roles = {"xt", "F", "F", "t"}, .history = "x", .variable = true},
     {.name = "lend", .roles = {"aax", "F", "F", "Ft"}, .start = Start::kOrphan},
+    {.name = "batches", .roles = {"aafg", "fffx", "ffa", "thhc"}, .owners = 3, .history = "fffh"},
     {.name = "variable", .roles = {"aaffrg", "ffr", "afr", "fth"}, .history = "hx", .variable = true},
     {.name = "scarce",
      .roles = {"aaf", "aafx", "f", "hf"},

@@ -95,8 +95,7 @@ TEST(FiberStatesDeathTest, AScopeThatEndsOnTheWrongFiberIsNamed) {
     const strata::Scope use(strata::Frame(), {"job.cpp", 12});
     SwapFiberState(other);
   };
-  EXPECT_DEATH_IF_SUPPORTED(die(), strata::kDebug ? "Scope on \"frame\" at job.cpp:12 ended on another"
-                                                  : "Scope on \"frame\" ended on another");
+  EXPECT_DEATH_IF_SUPPORTED(die(), "Scope on \"frame\" at job.cpp:12 ended on another");
 }
 
 #if defined(__linux__)

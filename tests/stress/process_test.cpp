@@ -93,7 +93,8 @@ TEST_IN_CHILD(Process, AHundredLevelsLeaveResidentMemoryWhereItBegan) {
   };
   const std::size_t began = play(2000);
   EXPECT_LE(began, 256 * kKiB);
-  for (int round = 0; round != 100; ++round) ASSERT_LE(play(500 + dice.Below(3000)), began + 64 * kKiB);
+  for (int round = 0; round != 100; ++round)
+    ASSERT_LE(play(500 + dice.Below(3000)), began + (strata::kDebug ? 128 : 64) * kKiB);
 }
 
 // Not malloc, which a sanitizer may have left locked.

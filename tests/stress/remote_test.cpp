@@ -44,6 +44,35 @@ TEST_F(Remote, NoCallPaysForWhatWasFreedToSleepingThreads) {
   ExpectEmpty(heap);
 }
 
+// The sender has a cache of its own, and frees all but one block in sixteen, so its batches stay open.
+TEST_F(Remote, BatchesOfASenderThatSleepsOrExitsAreCountedAndComeBack) {
+  for (const std::string_view way : {"trim", "frames", "exit", "visit", "reset"}) {
+    SCOPED_TRACE(way);
+    strata::Heap heap;
+    std::optional<Crew> sender(std::in_place, 1);
+    const std::vector<void*> blocks = Make(heap, 8000, 16, 300);
+    const std::size_t kept = blocks.size() / 16;
+    sender->Run([&](std::size_t) { FreeAll(std::span(blocks).subspan(kept)); });
+    EXPECT_EQ(heap.GetStats().blocks, kept);
+    if (way == "visit") {
+      std::size_t seen = 0;
+      strata::ForEachBlock(heap, [&seen](void*, std::size_t) { ++seen; });
+      EXPECT_EQ(seen, kept);
+    }
+    if (way == "reset") {
+      heap.Reset();
+    } else {
+      FreeAll(std::span(blocks).first(kept));
+    }
+    if (way == "exit") sender.reset();
+    if (way == "frames" || way == "exit") {
+      EndFrames(kFramesToCool);
+      EXPECT_EQ(heap.GetStats().committed, 0U);
+    }
+    ExpectEmpty(heap);
+  }
+}
+
 TEST_F(Remote, ASleepingLoadersPagesServeTheThreadThatFreesThem) {
   for (const std::size_t most : {400U, 9000U, 100000U}) {
     // The loader frees some of its own first, or last, so that its pages are in every list.

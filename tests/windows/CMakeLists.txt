@@ -2,7 +2,7 @@ if(NOT WIN32)
   return()
 endif()
 
-strata_add_test(windows SOURCES memory_test.cpp threads_test.cpp LABELS threads)
+strata_add_test(windows SOURCES memory_test.cpp threads_test.cpp guards_test.cpp LABELS threads)
 
 # Its first include matters.
 foreach(variant strata debug)

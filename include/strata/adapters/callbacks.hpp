@@ -52,8 +52,10 @@ class HostCall {
         may_fail_(on_failure == OnFailure::kReturnNull),
         origin_(site, {}, caller) {}
 
-  [[nodiscard]] void* Alloc(std::size_t size, std::size_t align = kDefaultAlign) const {
-    return may_fail_ ? allocator_.TryAlloc(size, align, origin_) : allocator_.Alloc(size, align, origin_);
+  [[nodiscard]] STRATA_DETAIL_INLINE void* Alloc(std::size_t size, std::size_t align = kDefaultAlign) const {
+    AllocatorRef allocator(allocator_);
+    const auto source = Access::SourceOf(allocator);
+    return may_fail_ ? source.TryTake(size, align, origin_) : source.Take(size, align, origin_);
   }
   [[nodiscard]] void* Calloc(std::size_t count, std::size_t size) const {
     void* p = Alloc(Product(count, size));
@@ -65,7 +67,7 @@ class HostCall {
   }
   [[nodiscard]] void* ReallocOrFree(void* p, std::size_t size, std::size_t align = kDefaultAlign) const {
     if (size != 0) return Realloc(p, size, align);
-    allocator_.Free(p, origin_.site);
+    AllocatorRef(allocator_).Free(p, origin_.site);
     return nullptr;
   }
 
@@ -77,7 +79,7 @@ class HostCall {
 
 /// Null does not touch the allocator, which may be gone by the time that a static destructor frees nothing.
 inline void FreeForHost(void* user, void* p, Site site = {}) {
-  if (p != nullptr) FromUser(user).Free(p, site);
+  if (p != nullptr) AllocatorRef(FromUser(user)).Free(p, site);
 }
 
 }  // namespace detail

@@ -12,11 +12,11 @@ class BucketEngine final : public Engine {
 
   explicit BucketEngine(AllocatorBase& owner) noexcept;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     size = BucketRequest(size, align);
     return size <= kLargestBucket && fast_ ? core_.Pop(size, core_.Width()) : nullptr;
   }
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept override {
     if (!fast_) return false;
     if (owner_.InBuffer(p)) return bucket::Push(core_.BufferPage(p), p, core_.Width());
     Page* page = nullptr;

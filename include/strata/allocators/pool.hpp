@@ -56,7 +56,8 @@ class Pool : public detail::Assembled<detail::FixedEngine, detail::PointerApi> {
           return p;
         }
       }
-      return this->Checker()->Alloc(size, align, origin);
+      return detail::NotNull(
+          detail::AllocSlow<&detail::AllocatorBase::Alloc>(*this->Checker(), size, align, origin));
     }
   };
 

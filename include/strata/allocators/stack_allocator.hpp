@@ -23,9 +23,13 @@ class StackEngine final : public Engine {
 
   explicit StackEngine(AllocatorBase& owner) noexcept;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     return core_.AllocFast(size, align);
   }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept override {
+    return owner_.MayHoldBlockAt(p);
+  }
+  void FillShortcut(Shortcut& shortcut) noexcept override { shortcut.window = &core_.OpenWindow(); }
   void DisableFastPaths() noexcept { core_.DisableFastPaths(); }
 
   [[nodiscard]] Marker Mark();

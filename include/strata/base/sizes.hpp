@@ -68,13 +68,18 @@ STRATA_DETAIL_INLINE void Prefetch([[maybe_unused]] std::uintptr_t address) noex
 #endif
 }
 
+/// Tells the compiler what it cannot see.
+STRATA_DETAIL_INLINE void Assume(bool fact) noexcept {
+#if defined(__GNUC__) || defined(__clang__)
+  if (!fact) __builtin_unreachable();
+#else
+  __assume(fact);
+#endif
+}
+
 /// Lets the compiler drop the caller's test for null.
 [[nodiscard]] STRATA_DETAIL_INLINE void* NotNull(void* p) noexcept {
-#if defined(__GNUC__) || defined(__clang__)
-  if (p == nullptr) __builtin_unreachable();
-#else
-  __assume(p != nullptr);
-#endif
+  Assume(p != nullptr);
   return p;
 }
 

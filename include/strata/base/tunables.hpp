@@ -125,6 +125,11 @@ inline constexpr unsigned kMostBorrowed = 16;
 /// fills.
 inline constexpr std::size_t kInboxPerMiss = 64;
 inline constexpr std::size_t kInboxPerVisit = 32;
+/// Remote frees of one bucket that go back together. Longer batches gain little, and hide more from the
+/// owner.
+inline constexpr std::int32_t kLongestBatch = 64;
+/// A thread that only frees gets a cache to batch in after so many. One that seldom does stays without.
+inline constexpr unsigned kFreesBeforeBatching = 512;
 
 // Stacks, frames and arenas.
 

@@ -11,6 +11,22 @@ namespace detail {
 /// `AllocatorBase`'s `Alloc` or `TryAlloc`.
 using SlowPath = void* (AllocatorBase::*)(std::size_t, std::size_t, Origin);
 
+/// The fast variant's way from an inline path to `kSlow`. Its arguments fit registers.
+template <SlowPath kSlow>
+[[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocAfterMiss(AllocatorBase& base, std::size_t size,
+                                                          std::size_t align, const char* file, int line,
+                                                          const void* caller) {
+  if (void* p = AllocPastDetour(size, [&] { return base.engine->AllocFast(size, align); })) return p;
+  return (base.*kSlow)(size, align, {{file, line}, {}, caller != nullptr ? caller : STRATA_DETAIL_CALLER()});
+}
+
+template <SlowPath kSlow>
+[[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(AllocatorBase& base, std::size_t size, std::size_t align,
+                                                   Origin origin) {
+  if constexpr (kDebug) return (base.*kSlow)(size, align, origin);
+  return AllocAfterMiss<kSlow>(base, size, align, origin.site.file, origin.site.line, origin.caller);
+}
+
 /// The members that need no block. `Self` provides `Base()`.
 template <class Self>
 class CommonApi {
@@ -37,20 +53,14 @@ class CommonApi {
   }
 };
 
-/// The members of every allocator that hands out pointers. `Self` also provides `AllocFast`, `AllocSlow` and
-/// `FreeFast`.
+/// The members of every allocator that hands out pointers. `Self` also provides `AllocFast` and `FreeFast`.
 template <class Self>
 class PointerApi : public CommonApi<Self> {
  public:
   /// Null on exhaustion, on an impossible size and on an alignment that is no power of two.
   [[nodiscard]] STRATA_DETAIL_INLINE void* TryAlloc(std::size_t size, std::size_t align = kDefaultAlign,
                                                     Site site = Here()) {
-    if constexpr (!kDebug) {
-      if (void* p = static_cast<Self*>(this)->AllocFast(size, align)) [[likely]] {
-        return p;
-      }
-    }
-    return static_cast<Self*>(this)->template AllocSlow<&AllocatorBase::TryAlloc>(size, align, site);
+    return AsSource().TryTake(size, align, site);
   }
 
   /// Never null: a failure goes to the error handler. Size 0 gives a distinct block.
@@ -98,6 +108,8 @@ class PointerApi : public CommonApi<Self> {
   [[nodiscard]] bool Owns(const void* p) const noexcept { return this->Shared().Owns(p); }
 
  protected:
+  friend Access;
+
   struct OwnSource {
     [[nodiscard]] STRATA_DETAIL_INLINE void* Take(std::size_t size, std::size_t align, Origin origin) const {
       if constexpr (!kDebug) {
@@ -105,7 +117,16 @@ class PointerApi : public CommonApi<Self> {
           return p;
         }
       }
-      return self->template AllocSlow<&AllocatorBase::Alloc>(size, align, origin);
+      return NotNull(AllocSlow<&AllocatorBase::Alloc>(*Checker(), size, align, origin));
+    }
+    [[nodiscard]] STRATA_DETAIL_INLINE void* TryTake(std::size_t size, std::size_t align,
+                                                     Origin origin) const {
+      if constexpr (!kDebug) {
+        if (void* p = self->AllocFast(size, align)) [[likely]] {
+          return p;
+        }
+      }
+      return AllocSlow<&AllocatorBase::TryAlloc>(*Checker(), size, align, origin);
     }
     STRATA_DETAIL_INLINE void Give(void* p, Site site) const {
       if constexpr (!kDebug) {
@@ -113,7 +134,7 @@ class PointerApi : public CommonApi<Self> {
           return;
         }
       }
-      Checker()->Free(p, site);
+      Checker()->Free(p, {site.file, site.line});
     }
     [[nodiscard]] bool MayDelete(const void* p, bool maybe_base, Site site) const {
       return Checker()->MayDelete(p, maybe_base, site);
@@ -180,15 +201,12 @@ class AllocatorRef : public detail::GeneralApi<AllocatorRef> {
   friend detail::PointerApi<AllocatorRef>;
 
   [[nodiscard]] detail::AllocatorBase& Base() const noexcept { return *base_; }
-  [[nodiscard]] static void* AllocFast(std::size_t /*size*/, std::size_t /*align*/) noexcept {
-    return nullptr;
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) const noexcept {
+    return detail::IsDetoured() ? nullptr : base_->engine->AllocFast(size, align);
   }
-  template <detail::SlowPath kSlow>
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(std::size_t size, std::size_t align,
-                                                     detail::Origin origin) const {
-    return (base_->*kSlow)(size, align, origin);
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) const noexcept {
+    return !detail::IsDetoured() && base_->engine->FreeFast(p);
   }
-  [[nodiscard]] static bool FreeFast(void* /*p*/) noexcept { return false; }
 
   detail::AllocatorBase* base_;
 };

@@ -197,6 +197,8 @@ void TrimShared(Tidy tidy);
 
 /// Reports what the pages tell of `p`, given that it is no live block of `allocator`, which may be null.
 void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site);
+/// The same, and true, if `p` is a block that has been freed. It may take long: see `Engine::IsFreed`.
+[[nodiscard]] bool ReportIfFreed(AllocatorBase* allocator, const void* p, Site site);
 
 /// One thread's stay inside a one-thread allocator. Under `Locked` it is a lock, which the same thread may
 /// take again: compaction runs move constructors, and they may allocate. In the debug variant it notices a
@@ -231,6 +233,10 @@ struct Access {
   template <class A>
   [[nodiscard]] static auto EngineOf(A& allocator) noexcept -> decltype((allocator.engine_)) {
     return allocator.engine_;
+  }
+  template <class A>
+  [[nodiscard]] STRATA_DETAIL_INLINE static auto SourceOf(A& allocator) noexcept {
+    return allocator.AsSource();
   }
   template <class A>
   static void EnableLock(A& allocator) noexcept {

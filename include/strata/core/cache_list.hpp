@@ -27,8 +27,8 @@ class CacheList : Immovable {
   }
 
   /// This thread's cache, with its gate open: found, adopted or made by `make`, which runs without the lock.
-  /// Null if there is no memory.
-  [[nodiscard]] ThreadCache* Bind(FunctionRef<ThreadCache*()> make) noexcept;
+  /// Null if there is no memory. A thread that `only_frees` adopts no memory that others could use.
+  [[nodiscard]] ThreadCache* Bind(FunctionRef<ThreadCache*()> make, bool only_frees = false) noexcept;
 
   /// Makes orphans of the caches of a thread that has exited, and frees its table.
   static void LeaveAll(ThreadState& thread) noexcept;
@@ -62,6 +62,7 @@ class CacheList : Immovable {
  private:
   [[nodiscard]] static CacheTable::Entry* MakeEntry(CacheTable& table, std::uint32_t slot) noexcept;
   [[nodiscard]] ThreadCache* Search(const ThreadState* thread) const noexcept;
+  [[nodiscard]] ThreadCache* OrphanFor(bool only_frees) const noexcept;
   void Attach(ThreadCache& cache, ThreadState& thread) noexcept;
   void Move(ThreadCache& cache, List<ThreadCache>& to) noexcept;
 

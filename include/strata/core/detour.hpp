@@ -2,21 +2,13 @@
 #pragma once
 
 #include "strata/base/damage.hpp"
+#include "strata/base/folded.hpp"
 #include "strata/core/watcher.hpp"
 #include "strata/threads/thread_state.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
-/// On x86-64 it is two instructions: compilers never fold an atomic load into a comparison.
-[[nodiscard]] STRATA_DETAIL_INLINE bool IsDetoured() noexcept {
-#if defined(__GCC_ASM_FLAG_OUTPUTS__) && defined(__x86_64__)
-  bool detoured = false;
-  __asm__ volatile("cmp{l $0, %1| %1, 0}" : "=@ccne"(detoured) : "m"(g_detours));
-  return detoured;
-#else
-  return g_detours.load(std::memory_order_relaxed) != 0;
-#endif
-}
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsDetoured() noexcept { return folded::IsSet(g_detours); }
 
 [[nodiscard]] STRATA_DETAIL_INLINE bool HasDetour(Detour reason) noexcept {
   return (g_detours.load(std::memory_order_relaxed) & reason) != 0;

@@ -90,11 +90,14 @@ class Engine : Immovable {
   virtual void Freeze() noexcept {}
   virtual void Thaw() noexcept {}
 
-  // Inline paths, which an engine may hide with its own. Null and false mean "take the long way".
-  [[nodiscard]] static void* AllocFast(std::size_t /*size*/, std::size_t /*align*/) noexcept {
+  // Inline paths, which an engine's own class calls directly. Null and false mean "take the long way". The
+  // caller has asked `IsDetoured`.
+  [[nodiscard]] virtual void* AllocFast(std::size_t /*size*/, std::size_t /*align*/) noexcept {
     return nullptr;
   }
-  [[nodiscard]] static bool FreeFast(void* /*p*/) noexcept { return false; }
+  [[nodiscard]] virtual bool FreeFast(void* /*p*/) noexcept { return false; }
+  /// Lets this thread's implicit calls come straight to it.
+  virtual void FillShortcut(Shortcut& /*shortcut*/) noexcept {}
 
  protected:
   Engine() noexcept = default;

@@ -9,8 +9,9 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// The first word of a block that is free but still whole: a link to another block of its bucket, in
-/// disguise. Every block is spoiled as it is handed out. So a block that is in a list twice fails the test
-/// the second time, and one that passes the test when it is freed has probably been freed already.
+/// disguise. Every block is spoiled as it is handed out. So a block that is in a list twice
+/// fails the test the second time, and one that passes the test when it is freed has probably been freed
+/// already.
 namespace link {
 
 /// Added to any address of the bucket, it ends a list.
@@ -20,32 +21,50 @@ inline constexpr std::size_t kWidest = 16 * kKiB;
 /// It fits an instruction's operand, and leaves nothing that looks like a pointer or a small number.
 inline constexpr std::uint64_t kDisguise = 0xFFFF'FFFF'A5C3'9E60;
 
+#pragma pack(push, 2)
+struct STRATA_DETAIL_MAY_ALIAS Middle {
+  std::uint32_t bits;
+};
+#pragma pack(pop)
+
 [[nodiscard]] STRATA_DETAIL_INLINE Overlay<std::uint64_t>& WordOf(const void* block) noexcept {
   return *Pointer<Overlay<std::uint64_t>>(Address(block));
 }
-[[nodiscard]] STRATA_DETAIL_INLINE std::uint64_t Read(const void* block) noexcept {
+/// The bits in which the next block's address differs from this one's.
+[[nodiscard]] STRATA_DETAIL_INLINE std::uint64_t ReadStep(const void* block) noexcept {
   return WordOf(block) ^ kDisguise;
 }
+[[nodiscard]] STRATA_DETAIL_INLINE std::uint64_t Read(const void* block) noexcept {
+  return ReadStep(block) ^ Address(block);
+}
 STRATA_DETAIL_INLINE void Write(void* block, std::uintptr_t next) noexcept {
-  WordOf(block) = next ^ kDisguise;
+  WordOf(block) = std::uint64_t{next ^ Address(block)} ^ kDisguise;
 }
 STRATA_DETAIL_INLINE void Spoil(void* block) noexcept { WordOf(block) = 0; }
 
-/// Whether `next`, which was read from `block`, stays within the `width` bytes that are aligned around it.
-[[nodiscard]] STRATA_DETAIL_INLINE bool IsSound(const void* block, std::uint64_t next,
-                                                std::size_t width = kWidest) noexcept {
-  return ((next ^ Address(block)) & ~std::uint64_t{width - 16 + kEnd}) == 0;
+/// Whether a step stays within the `width` bytes that are aligned around its block.
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsSoundStep(std::uint64_t step,
+                                                    std::size_t width = kWidest) noexcept {
+  return (step & ~std::uint64_t{width - 16 + kEnd}) == 0;
 }
-/// A live block passes too if the program has copied such a word there. Only a search of the lists is sure.
-[[nodiscard]] STRATA_DETAIL_INLINE bool LooksFree(const void* block) noexcept {
-  return IsSound(block, Read(block));
+[[nodiscard]] inline bool IsSound(const void* block, std::uint64_t next,
+                                  std::size_t width = kWidest) noexcept {
+  return IsSoundStep(next ^ Address(block), width);
+}
+/// The middle of the word is the same in every link. A live block passes too if the program has put such
+/// bytes there, so only a search of the lists is sure.
+[[nodiscard]] STRATA_DETAIL_UNCHECKED bool LooksFree(const void* block) noexcept {
+  return Pointer<const Middle>(Address(block) + 2)->bits == static_cast<std::uint32_t>(kDisguise >> 16);
 }
 
 /// For a freed block that waits outside any bucket's list.
-STRATA_DETAIL_INLINE void Mark(void* block) noexcept { Write(block, Address(block) + kEnd); }
+STRATA_DETAIL_INLINE void Mark(void* block) noexcept { WordOf(block) = kEnd ^ kDisguise; }
+[[nodiscard]] STRATA_DETAIL_INLINE bool IsMarked(const void* block) noexcept {
+  return ReadStep(block) == kEnd;
+}
 /// Takes the mark off. False, with the damage noted, if it is gone.
 [[nodiscard]] STRATA_DETAIL_INLINE bool Unmark(void* block) noexcept {
-  if (Read(block) != Address(block) + kEnd) [[unlikely]] {
+  if (!IsMarked(block)) [[unlikely]] {
     NoteDamage(Address(block));
     return false;
   }

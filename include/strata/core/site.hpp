@@ -60,6 +60,8 @@ template <class T>
 struct Origin {
   constexpr Origin(Site at = {}, Contents what = {}, const void* from = nullptr) noexcept
       : site(at), contents(what), caller(from) {}
+  using Kept = Contents;
+  [[nodiscard]] constexpr Kept KeptContents() const noexcept { return contents; }
   Site site;
   Contents contents;
   const void* caller;  ///< A return address that stands in for a missing site.
@@ -68,6 +70,11 @@ struct Origin {
 struct Origin {
   constexpr Origin(Site at = {}, Contents /*what*/ = {}, const void* from = nullptr) noexcept
       : site(at), caller(from) {}
+  /// As an argument, it takes no register.
+  struct Kept {
+    constexpr operator Contents() const noexcept { return {}; }
+  };
+  [[nodiscard]] static constexpr Kept KeptContents() noexcept { return {}; }
   Site site;
   static constexpr Contents contents{};
   const void* caller;  ///< Where the user's frames begin, which a stripped program could not tell otherwise.

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "strata/core/allocator_base.hpp"
+#include "strata/core/free_words.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
@@ -101,6 +102,12 @@ STRATA_DETAIL_INLINE void DeleteIn(S source, T* object, Site site) {
   void* memory = Untyped(object);
   if constexpr (kDebug) {
     if (!source.MayDelete(memory, std::is_polymorphic_v<T>, site)) return;
+  } else if constexpr (!std::is_trivially_destructible_v<T> && sizeof(T) >= 8 && alignof(T) >= 2) {
+    // A second run of the destructor would crash on the link, before `Give` could say why.
+    if (link::LooksFree(memory) && ReportIfFreed(source.Checker(), memory, {site.file, site.line}))
+        [[unlikely]] {
+      return;
+    }
   }
   if constexpr (std::is_polymorphic_v<T> && !std::is_final_v<T>)
     memory = WholeObject(source.Checker(), object);

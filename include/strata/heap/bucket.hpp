@@ -90,14 +90,14 @@ STRATA_DETAIL_INLINE void AddUsed(Page* page, std::int32_t blocks) noexcept {
     return nullptr;
   }
   void* block = Pointer(page->head);
-  const std::uint64_t next = link::Read(block);
-  if (!link::IsSound(block, next, width)) [[unlikely]] {
+  const std::uint64_t step = link::ReadStep(block);
+  if (!link::IsSoundStep(step, width)) [[unlikely]] {
     return nullptr;
   }
-  page->head = static_cast<std::uintptr_t>(next);
+  page->head = Address(block) ^ static_cast<std::uintptr_t>(step);
   if constexpr (kDebug) Prefetch(page->head);  // It has lain in the quarantine, and so in no cache.
   link::Spoil(block);
-  AddUsed(page, 1);
+  folded::Increment(page->used);
   return NotNull(block);
 }
 
@@ -111,23 +111,37 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noe
 /// The owner. Frees a block unless it looks wrong, or its page is no bucket or has to change lists.
 [[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p, std::size_t width = kPageSize) noexcept {
   const std::int16_t used = page->used.load(std::memory_order_relaxed);
-  if (used <= FloorOf(page->remote.load(std::memory_order_relaxed)) || !LooksLive(*page, p, width))
-      [[unlikely]] {
+  if (!folded::ExceedsLowHalf(used, page->remote) || !LooksLive(*page, p, width)) [[unlikely]] {
     return false;
   }
   PushAnyway(page, p, used);
   return true;
 }
 
-/// Puts `p` at the head of the remote list if the word is still `word`. The list is only ever taken whole, so
-/// a head that has come back is still the right successor.
-[[nodiscard]] STRATA_DETAIL_INLINE bool TryLink(Page* page, void* p, std::int32_t& word,
+/// Blocks of one bucket that are linked from `first` to `last`.
+struct Chain {
+  void* first;
+  void* last;
+  std::int32_t blocks;
+};
+
+/// Puts `chain` at the head of the remote list if the word is still `word`. The list is only ever taken
+/// whole, so a head that has come back is still the right successor.
+[[nodiscard]] STRATA_DETAIL_INLINE bool TryLink(Page* page, Chain chain, std::int32_t& word,
                                                 std::int32_t keep) noexcept {
-  link::Write(p, HeadOf(word, Address(p)));
-  const std::int32_t head = static_cast<std::int32_t>(Address(p) % kPageSize) & kHeadOffset;
-  const std::int32_t linked = ((word & (kFloor | keep)) + 1) | head << kHeadShift | kHasHead;
+  link::Write(chain.last, HeadOf(word, Address(chain.last)));
+  const std::int32_t head = static_cast<std::int32_t>(Address(chain.first) % kPageSize) & kHeadOffset;
+  const std::int32_t linked = ((word & (kFloor | keep)) + chain.blocks) | head << kHeadShift | kHasHead;
   return page->remote.compare_exchange_weak(word, linked, std::memory_order_acq_rel,
                                             std::memory_order_acquire);
+}
+
+/// Any thread, on a bucket of a shared cache. It pushes even past the threshold, so the caller must hold one
+/// more block of the bucket, and free that next.
+inline void PushChain(Page* page, Chain chain) noexcept {
+  for (std::int32_t word = page->remote.load(std::memory_order_relaxed);
+       !TryLink(page, chain, word, kPosted);) {
+  }
 }
 
 /// Any thread, on a bucket of a shared cache. Frees a block unless the bucket has to change lists.
@@ -135,7 +149,7 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noe
   std::int32_t word = page->remote.load(std::memory_order_acquire);
   do {
     if (page->used.load(std::memory_order_relaxed) <= FloorOf(word) && (word & kPosted) == 0) return false;
-  } while (!TryLink(page, p, word, kPosted));
+  } while (!TryLink(page, {p, p, 1}, word, kPosted));
   return true;
 }
 
@@ -151,7 +165,8 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noe
 /// Under the cache's lock. It pushes even past the threshold, so the caller must relist the bucket next. That
 /// also covers the frees that skipped the threshold because the bucket had `kPosted`.
 inline void PushRemoteAnyway(Page* page, void* p) noexcept {
-  for (std::int32_t word = page->remote.load(std::memory_order_relaxed); !TryLink(page, p, word, 0);) {
+  for (std::int32_t word = page->remote.load(std::memory_order_relaxed);
+       !TryLink(page, {p, p, 1}, word, 0);) {
   }
 }
 

@@ -1,7 +1,9 @@
 // One thread's cache of a `Heap`, and how other threads free into it.
 #pragma once
 
+#include "strata/core/cache_list.hpp"
 #include "strata/heap/bucket_core.hpp"
+#include "strata/heap/outbox.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
@@ -20,8 +22,8 @@ struct Inbox {
   std::atomic<std::size_t> blocks{0};
 };
 
-/// The current buckets, the recent blocks and every bucket's own free list belong to the owner: the thread in
-/// `gate` while it is `Busy`, or with the gate closed, whoever has paused or parked the cache.
+/// The current buckets, the recent blocks, the outbox and every bucket's own free list belong to the owner:
+/// the thread in `gate` while it is `Busy`, or with the gate closed, whoever has paused or parked the cache.
 ///
 /// The lists of buckets and the variable heap belong to the holder of `lock`. So a thread that frees the last
 /// block of a bucket or a chunk releases it, whether or not the owner is awake. Other threads only ever try
@@ -82,10 +84,15 @@ struct HeapCache : ThreadCache {
     if (!LooksLive(page, p)) [[unlikely]] {
       return false;
     }
-    return (page->kind.Get() == PageKind::kBucket &&
-            sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page) &&
-            bucket::PushRemote(page, p)) ||
-           FreeRemotelySlowly(page, p);
+    if (!kDebug && page->kind.Get() == PageKind::kBucket) {
+      ThreadState* sender = ThisThread();
+      ThreadCache* own = list->Cached(sender);
+      if (const Busy busy(sender);
+          own != nullptr && busy.MayUse(own) && static_cast<HeapCache*>(own)->outbox.Join(page, p))
+        return true;
+      return FreeInNewBatch(static_cast<HeapCache*>(own), page, p);
+    }
+    return FreeAlone(page, p);
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool LooksLive(const Page* page, const void* p) noexcept {
     if (page->kind.Get() == PageKind::kBucket) return bucket::LooksLive(*page, p);
@@ -99,12 +106,15 @@ struct HeapCache : ThreadCache {
   [[nodiscard]] bool IsInInbox(const void* p) const noexcept;
   /// Frees blocks of the inbox while the allowance lasts, but none that arrive meanwhile.
   void EmptyInbox(Allowance& allowance) noexcept;
+  /// As the owner too: sends batches while the allowance lasts.
+  void EmptyOutbox(Allowance& allowance) noexcept;
   /// As the owner too: a bounded part of a trim. True once there is nothing left to do.
   bool Tidy(Allowance& allowance) noexcept;
   /// Whether no thread can still reach it by way of a block. One that has passed a bucket on never is: a
   /// thread may have read that bucket's `cache` just before.
   [[nodiscard]] bool IsUnreachable() const noexcept {
-    return core.IsUnused() && !HasInbox() && visitors.load(std::memory_order_acquire) == 0;
+    return core.IsUnused() && !HasInbox() && outbox.IsEmpty() &&
+           visitors.load(std::memory_order_acquire) == 0;
   }
   /// What of that needs only the lock, for a shared cache whose owner cannot be stopped.
   bool TidyAroundOwner(Allowance& allowance) noexcept;
@@ -126,6 +136,7 @@ struct HeapCache : ThreadCache {
   /// The owner's: how many variable blocks of resting caches it has freed since it last grew its own heap.
   unsigned borrowed = 0;
   alignas(64) BucketCore core;
+  Outbox outbox;
 
  private:
   /// Whether the bucket is still this cache's. A freeing thread asks after it has seen that the cache is
@@ -135,6 +146,15 @@ struct HeapCache : ThreadCache {
   [[nodiscard]] Mutex* LockAsOwner() noexcept;
   Result<void> AllocElsewhere(std::size_t size, std::size_t align) noexcept;
   void Coalesce(Block* block) noexcept;
+  [[nodiscard]] bool TakesRemoteFrees(const Page* page) const noexcept {
+    return page->kind.Get() == PageKind::kBucket &&
+           sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page);
+  }
+  /// `own` is the sender's cache of the same heap, or null.
+  [[nodiscard]] bool FreeInNewBatch(HeapCache* own, Page* page, void* p) noexcept;
+  [[nodiscard]] bool FreeAlone(Page* page, void* p) noexcept {
+    return (TakesRemoteFrees(page) && bucket::PushRemote(page, p)) || FreeRemotelySlowly(page, p);
+  }
   [[nodiscard]] bool FreeRemotelySlowly(Page* page, void* p) noexcept;
   [[nodiscard]] bool TryToShare() noexcept;
   [[nodiscard]] bool TryToWake() noexcept;
@@ -142,18 +162,25 @@ struct HeapCache : ThreadCache {
   void Post(const Page* page, void* p) noexcept;
 };
 
-/// A small block from `cache`, which may be any thread's or `g_closed_cache`, or null.
+/// A block from `cache`, which may be any thread's or `g_closed_cache`, or null. `size` is a `BucketRequest`
+/// that a bucket serves.
+[[nodiscard]] STRATA_DETAIL_INLINE void* PopSmall(ThreadState* thread, ThreadCache* cache,
+                                                  std::size_t size) noexcept {
+  Busy busy(thread);  // g++ keeps a const one in memory.
+  if (IsDetoured() || !busy.MayUse(cache) || thread->CountInlineAlloc()) [[unlikely]] {
+    return nullptr;
+  }
+  return static_cast<HeapCache*>(cache)->core.Pop(size, kPageSize);
+}
+
+/// The same for any request.
 [[nodiscard]] STRATA_DETAIL_INLINE void* PopLocal(ThreadState* thread, ThreadCache* cache, std::size_t size,
                                                   std::size_t align) noexcept {
   size = BucketRequest(size, align);
   if (size > kLargestBucket) [[unlikely]] {
     return nullptr;
   }
-  const Busy busy(thread);
-  if (IsDetoured() || !busy.MayUse(cache) || thread->CountInlineAlloc()) [[unlikely]] {
-    return nullptr;
-  }
-  return static_cast<HeapCache*>(cache)->core.Pop(size, kPageSize);
+  return PopSmall(thread, cache, size);
 }
 
 /// Frees `p` if `page` is one of this thread's buckets and can stay in its list.
@@ -162,7 +189,7 @@ struct HeapCache : ThreadCache {
   if (cache == nullptr) [[unlikely]] {
     return false;
   }
-  const Busy busy(ThisThread());
+  Busy busy(ThisThread());
   // A page leaves only a parked cache, and that gate stays closed until this thread opens it.
   if (IsDetoured() || !busy.MayUse(cache)) [[unlikely]] {
     return false;

@@ -12,17 +12,26 @@ class HeapEngine final : public Engine {
 
   explicit HeapEngine(AllocatorBase& owner) noexcept;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     ThreadState* thread = ThisThread();
     ThreadCache* cache = caches_.Cached(thread);
     return cache != nullptr ? PopLocal(thread, cache, size, align) : nullptr;
   }
 
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept override {
     Page* page = nullptr;
     return FindNearPage(p, page) && page->owner.Get() == &owner_ && PushLocal(page, p);
   }
 
+  void FillShortcut(Shortcut& shortcut) noexcept override {
+    if (ThreadCache* cache = caches_.Cached(ThisThread())) {
+      shortcut.cache = cache;
+      shortcut.bucket_limit = kLargestBucket + 1;
+    }
+  }
+
+  /// This thread's cache, with its gate open. Null if there is no memory.
+  [[nodiscard]] ThreadCache* Bind(bool only_frees = false) noexcept;
   [[nodiscard]] ThreadCache* Cached(ThreadState* thread) const noexcept { return caches_.Cached(thread); }
 
   /// Serves `taker`, which is `Busy`, from what exited and parked threads have left, or gives null.
@@ -47,7 +56,6 @@ class HeapEngine final : public Engine {
   void Thaw() noexcept override;
 
  private:
-  [[nodiscard]] ThreadCache* Bind() noexcept;
   Result<void> AllocHugeBlock(std::size_t size, std::size_t align) noexcept;
   /// The caller holds the lock, and `taker` is its own cache. A thorough search asks every cache and waits
   /// for it.

@@ -62,7 +62,7 @@ class RecentBlocks {
 
   [[nodiscard]] bool Validate() const noexcept {
     for (std::size_t place = 0; place != kPlaces; ++place) {
-      if (sizes_[place].Get() != 0 && !link::LooksFree(blocks_[place]))
+      if (sizes_[place].Get() != 0 && !link::IsMarked(blocks_[place]))
         return Unsound("a freed block was written to", Address(blocks_[place]));
     }
     return true;

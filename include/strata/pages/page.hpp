@@ -1,6 +1,7 @@
 // The descriptor of a page, and the map from an address to it.
 #pragma once
 
+#include "strata/base/folded.hpp"
 #include "strata/base/list.hpp"
 #include "strata/base/overlay.hpp"
 #include "strata/threads/mutex.hpp"
@@ -83,11 +84,11 @@ extern STRATA_DETAIL_DATA PageMap g_page_map;
 /// Sets `page` if `p` lies in the first region. Safe on any address.
 [[nodiscard]] STRATA_DETAIL_INLINE bool FindNearPage(const void* p, Page*& page) noexcept {
   const std::size_t size = g_page_map.size.load(std::memory_order_acquire);
-  const std::uintptr_t offset = Address(p) - g_page_map.base.Get();
+  const std::uintptr_t offset = folded::Subtract(Address(p), g_page_map.base);
   if (offset >= size) [[unlikely]] {
     return false;
   }
-  page = g_page_map.table.Get() + (offset >> kPageShift);
+  page = static_cast<Page*>(NotNull(folded::Element(g_page_map.table, offset >> kPageShift)));
   return true;
 }
 

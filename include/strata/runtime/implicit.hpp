@@ -9,20 +9,31 @@
 namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
-[[nodiscard]] void* AllocMiss(std::size_t size, std::size_t align, Origin origin);
-[[nodiscard]] void* TryAllocMiss(std::size_t size, std::size_t align, Origin origin);
-void FreeMiss(void* p, Site site);
+// They take an `Origin` in parts, which fit registers, so that the inline path prepares nothing.
+[[nodiscard]] void* AllocMiss(std::size_t size, std::size_t align, const char* file, int line,
+                              const void* caller, Origin::Kept contents);
+[[nodiscard]] void* TryAllocMiss(std::size_t size, std::size_t align, const char* file, int line,
+                                 const void* caller, Origin::Kept contents);
+/// `page` is that of `p`, or null if that is not known.
+void FreeMiss(void* p, const char* file = "", int line = 0, Page* page = nullptr);
 
 /// Null where the request has to take the long way.
 [[nodiscard]] STRATA_DETAIL_INLINE void* PopCurrent(std::size_t size, std::size_t align) noexcept {
   if constexpr (kDebug) return nullptr;
   ThreadState* thread = ThisThread();
-  return PopLocal(thread, thread->current, size, align);
+  if (const std::size_t small = BucketRequest(size, align); small < thread->shortcut.bucket_limit)
+      [[likely]] {
+    Assume(small <= kLargestBucket);
+    return PopSmall(thread, thread->shortcut.cache, small);
+  }
+  return IsDetoured() ? nullptr : thread->shortcut.window->Bump(size, align);
 }
 
 [[nodiscard]] STRATA_DETAIL_INLINE void* TryTake(std::size_t size, std::size_t align, Origin origin) {
   void* p = PopCurrent(size, align);
-  return p != nullptr ? p : TryAllocMiss(size, align, origin);
+  return p != nullptr ? p
+                      : TryAllocMiss(size, align, origin.site.file, origin.site.line, origin.caller,
+                                     origin.KeptContents());
 }
 
 struct ImplicitSource {
@@ -30,12 +41,13 @@ struct ImplicitSource {
     if (void* p = PopCurrent(size, align)) [[likely]] {
       return p;
     }
-    return NotNull(AllocMiss(size, align, origin));
+    return NotNull(
+        AllocMiss(size, align, origin.site.file, origin.site.line, origin.caller, origin.KeptContents()));
   }
   STRATA_DETAIL_INLINE static void Give(void* p, Site site) {
     Page* page = nullptr;
     if (kDebug || !FindNearPage(p, page) || !PushLocal(page, p)) [[unlikely]] {
-      FreeMiss(p, site);
+      FreeMiss(p, site.file, site.line, page);
     }
   }
   [[nodiscard]] static bool MayDelete(const void* p, bool maybe_base, Site site) {

@@ -25,8 +25,16 @@ class Level : public Heap {
   StackAllocator stack_;
 };
 
+namespace detail {
+extern STRATA_DETAIL_DATA std::atomic<Level*> g_resident;
+[[nodiscard]] Level& MakeResident() noexcept;
+}  // namespace detail
+
 /// The bottom of every thread's level stack, named "resident". It never ends.
-[[nodiscard]] Level& Resident() noexcept;
+[[nodiscard]] inline Level& Resident() noexcept {
+  Level* made = detail::g_resident.load(std::memory_order_acquire);
+  return made != nullptr ? *made : detail::MakeResident();
+}
 
 /// Makes a level and enters it on this thread. Levels nest.
 Level& BeginLevel(std::string_view name);

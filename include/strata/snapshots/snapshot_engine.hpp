@@ -20,11 +20,11 @@ class SnapshotEngine final : public Engine {
   /// It holds nothing until `TakeRange`.
   explicit SnapshotEngine(AllocatorBase& owner) noexcept;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     size = BucketRequest(size, align);
     return size <= kLargestBucket && fast_ ? state_.core.Pop(size, state_.core.Width()) : nullptr;
   }
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept override {
     return fast_ && InRange(p) && bucket::Push(state_.core.BufferPage(p), p, state_.core.Width());
   }
   void DisableFastPaths() noexcept { fast_ = false; }

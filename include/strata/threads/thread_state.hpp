@@ -1,14 +1,18 @@
 // What the library keeps for each thread.
 #pragma once
 
+#include "strata/base/folded.hpp"
 #include "strata/base/list.hpp"
+#include "strata/base/window.hpp"
 #include "strata/platform.hpp"
+#include "strata/platform/thread_slot.hpp"
 #include "strata/threads/mutex.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 class CacheList;
+class FixedEngine;
 class FreshPageWatch;
 struct ThreadState;
 
@@ -26,6 +30,7 @@ struct ThreadCache {
   /// The thread that may use it without a lock, or null. See `Busy`.
   std::atomic<ThreadState*> gate{nullptr};
   std::atomic<Sharing> sharing{Sharing::kPrivate};
+  Relaxed<bool> has_allocated;  ///< A heap's cache may serve only to batch its thread's frees.
 
   // Written under the lock of `list`.
   Rest rest = Rest::kParked;
@@ -114,21 +119,37 @@ struct Growth {
   std::uintptr_t end = 0;  ///< Of the last fresh pages that it took.
 };
 
+/// A cache whose gate is always closed, and a window with no room. With them, first use is an ordinary miss.
+extern STRATA_DETAIL_DATA ThreadCache g_closed_cache;
+extern STRATA_DETAIL_DATA Window g_closed_window;
+
+/// How the implicit `Alloc` reaches the innermost allocator without looking for it. That allocator's engine
+/// fills in its own part at the first request, and every change of scope empties it.
+struct Shortcut {
+  std::size_t bucket_limit = 0;  ///< Smaller requests go to `cache`, which is a heap's.
+  ThreadCache* cache = nullptr;
+  Window* window = nullptr;  ///< A stack's or a frame's. Never null.
+  FixedEngine* pool = nullptr;
+};
+
 /// Only its thread touches it, apart from `busy`, `receives_frees`, the counts to a sample or a guard, and
 /// the lists. It lives in bookkeeping memory and not in TLS, so it stays readable even if its thread dies
 /// without notice.
 struct ThreadState : platform::ThreadExit {
-  constexpr explicit ThreadState(ThreadCache* closed) noexcept : current(closed), for_malloc(closed) {}
+  constexpr ThreadState(ThreadCache* no_cache, Window* no_window) noexcept
+      : shortcut{0, no_cache, no_window}, for_malloc(no_cache) {}
+
+  void ForgetShortcut() noexcept { shortcut = {0, &g_closed_cache, &g_closed_window}; }
 
   /// True when housekeeping is due.
   STRATA_DETAIL_INLINE bool CountMisses(std::size_t count) noexcept {
     count += misses.Get();
     misses.Set(count);
-    return count >= tune::kMissesPerHousekeeping || inline_allocs_left <= 0;
+    return count >= tune::kMissesPerHousekeeping || inline_allocs_left < 0;
   }
 
   /// The same for a block from its own cache, so never for `g_no_thread`.
-  [[nodiscard]] STRATA_DETAIL_INLINE bool CountInlineAlloc() noexcept { return --inline_allocs_left <= 0; }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool CountInlineAlloc() noexcept { return --inline_allocs_left < 0; }
 
   /// Makes `innermost` and the nodes around it this thread's scopes. Returns those that it had.
   ScopeNode* ExchangeScopes(ScopeNode* innermost) noexcept;
@@ -137,8 +158,9 @@ struct ThreadState : platform::ThreadExit {
   Relaxed<bool> receives_frees;       ///< Other threads have freed its blocks.
   std::atomic<bool> printing{false};  ///< The message handler is running.
   std::int32_t inline_allocs_left = tune::kInlineAllocsPerHousekeeping;
-  ThreadCache* current;     ///< The heap cache that the implicit `Alloc` tries first, or `g_closed_cache`.
-  ThreadCache* for_malloc;  ///< The same for the malloc replacement.
+  Shortcut shortcut;
+  ThreadCache* for_malloc;       ///< The cache that the malloc replacement tries first.
+  unsigned unbatched_frees = 0;  ///< Remote frees since it last made a cache for their sake.
   ScopeNode* scope = nullptr;
   TagNode* tag = nullptr;
   Sampler sampler;
@@ -156,14 +178,16 @@ struct ThreadState : platform::ThreadExit {
   CacheTable table;
 };
 
-/// A cache whose gate is always closed, and the state of every thread that has none yet. With them, first
-/// use is an ordinary miss.
-extern STRATA_DETAIL_DATA ThreadCache g_closed_cache;
+/// The state of every thread that has none yet.
 extern STRATA_DETAIL_DATA ThreadState g_no_thread;
 
 #if defined(STRATA_DETAIL_NO_THREAD_LOCAL)
+[[nodiscard]] ThreadState* FindThisThread() noexcept;
 /// Never null.
-[[nodiscard]] ThreadState* ThisThread() noexcept;
+[[nodiscard]] STRATA_DETAIL_INLINE ThreadState* ThisThread() noexcept {
+  platform::ThreadExit* state = os::WatchedThreadAtHand();
+  return state != nullptr ? static_cast<ThreadState*>(state) : FindThisThread();
+}
 #else
 extern STRATA_DETAIL_DATA constinit thread_local ThreadState* g_this_thread STRATA_DETAIL_TLS_MODEL;
 #if defined(STRATA_FIBER_SAFE)
@@ -198,7 +222,7 @@ class [[nodiscard]] Busy : Immovable {
   STRATA_DETAIL_INLINE ~Busy() { thread_->busy.store(false, std::memory_order_release); }
 
   [[nodiscard]] STRATA_DETAIL_INLINE bool MayUse(const ThreadCache* cache) const noexcept {
-    return cache->gate.load(std::memory_order_acquire) == thread_;
+    return folded::Equals(cache->gate, thread_);
   }
 
  private:

@@ -6,7 +6,7 @@
 
 #include "../at_unload.hpp"
 #include "../os.hpp"
-#include "strata/base/sizes.hpp"
+#include "strata/platform/thread_slot.hpp"
 #include "windows.hpp"
 
 #include <winternl.h>  // After windows.h.
@@ -20,6 +20,9 @@
 extern "C" IMAGE_DOS_HEADER __ImageBase;  // NOLINT(bugprone-reserved-identifier)
 
 namespace STRATA_DETAIL_NAMESPACE::detail::os {
+
+constinit std::atomic<std::uint32_t> g_slot{TLS_OUT_OF_INDEXES};
+
 namespace {
 
 using platform::ThreadExit;
@@ -46,10 +49,6 @@ struct [[nodiscard]] HoldList : Immovable {
   ~HoldList() { g_list_is_held.store(false, std::memory_order_release); }
 };
 
-// The slot holds null until a thread is watched, and this once its TLS callback has run.
-constinit ThreadExit g_exited;
-constinit std::atomic<DWORD> g_slot{TLS_OUT_OF_INDEXES};
-
 // Looked up as the module is loaded, since a lookup may take the loader's lock. An exiting thread holds that
 // while it takes Strata's.
 constinit bool g_under_wine = false;
@@ -68,7 +67,7 @@ T Exported(const wchar_t* module, const char* name) noexcept {
 }
 
 DWORD TakeSlot() noexcept {
-  DWORD slot = g_slot.load();
+  std::uint32_t slot = g_slot.load();
   if (slot != TLS_OUT_OF_INDEXES) return slot;
   const DWORD fresh = TlsAlloc();
   if (g_slot.compare_exchange_strong(slot, fresh)) return fresh;
@@ -134,7 +133,7 @@ void OnLoad() noexcept {
 // Other modules hear of a thread's end after this one, and their destructors may allocate again.
 void OnThreadExit() noexcept {
   if (ThreadExit* exit = WatchedThread()) exit->run(*exit);
-  if (const DWORD slot = g_slot.load(); slot != TLS_OUT_OF_INDEXES) TlsSetValue(slot, &g_exited);
+  if (const DWORD slot = g_slot.load(); slot != TLS_OUT_OF_INDEXES) TlsSetValue(slot, Pointer(kExited));
   while (ThreadExit* exit = Forget([](const Thread& thread) { return thread.late && HasEnded(thread); }))
     exit->run(*exit);
 }
@@ -197,7 +196,7 @@ extern "C" __declspec(allocate(".CRT$XLY")) const PIMAGE_TLS_CALLBACK strata_tls
 // Never inlined, even at link time, so that no caller keeps a thread's block across a fiber switch.
 STRATA_DETAIL_NOINLINE ThreadExit* WatchedThread() noexcept {
   void* exit = ReadSlot();
-  return exit != &g_exited ? static_cast<ThreadExit*>(exit) : nullptr;
+  return exit != Pointer(kExited) ? static_cast<ThreadExit*>(exit) : nullptr;
 }
 
 #if defined(STRATA_SHARED)
@@ -247,7 +246,7 @@ bool WatchThreadExit(ThreadExit* exit) noexcept {
   if (slot == TLS_OUT_OF_INDEXES) return false;
   void* const old = ReadSlot();
   if (exit == nullptr) Forget([old](Thread& thread) { return &thread.Exit() == old; });
-  if (TlsSetValue(slot, exit) && (exit == nullptr || Remember(*exit, old == &g_exited))) return true;
+  if (TlsSetValue(slot, exit) && (exit == nullptr || Remember(*exit, old == Pointer(kExited)))) return true;
   TlsSetValue(slot, old);
   return false;
 }

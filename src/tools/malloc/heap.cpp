@@ -125,7 +125,7 @@ void ReleaseForFree(void* p, const void* caller) noexcept {
   const InCall in_call;
   if ((kDebug || IsWatched()) && Address(caller) - g_loader.Get() < g_loader_bytes.Get()) NoteCodeUnloaded();
   const StateForOneCall state(true);
-  FreeMiss(p, {});
+  FreeMiss(p);
 }
 
 }  // namespace

@@ -189,14 +189,14 @@ void UseStructs() {
   Must(stats.blocks == blocks && stats.peak_used == peak_used && stats.peak_blocks == peak_blocks);
 
   constexpr strata::Site kSite("file.cpp", 9);
-  Must(std::string_view(kSite.file) == (strata::kDebug ? "file.cpp" : ""));
-  Must(strata::Here().line == (strata::kDebug ? __LINE__ : 0) && strata::Site().line == 0);
-  Must(strata::Here("file.cpp", 9).line == (strata::kDebug ? 9 : 0));
+  Must(std::string_view(kSite.file) == "file.cpp");
+  Must(strata::Here().line == __LINE__ && strata::Site().line == 0);
+  Must(strata::Here("file.cpp", 9).line == 9);
 
   const strata::Error error{Kind::kPinned, "allocator", kSite, "message"};
   const auto& [kind, allocator, site, message] = error;
   Must(error.kind == kind && error.allocator == allocator && error.message == message);
-  Must(error.site.line + site.line == (strata::kDebug ? 18 : 0));
+  Must(error.site.line + site.line == 18);
 
   const strata::FileResult result{"why"};
   const auto& [why] = result;

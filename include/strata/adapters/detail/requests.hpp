@@ -18,8 +18,7 @@ concept Lasting = std::same_as<std::remove_cvref_t<A>, AllocatorRef> ||
 template <Allocator A>
 [[nodiscard]] STRATA_DETAIL_INLINE void* TryAllocFor(A& allocator, std::size_t size, std::size_t align,
                                                      Origin origin) {
-  if constexpr (kDebug) return Access::Base(allocator).TryAlloc(size, align, origin);
-  return allocator.TryAlloc(size, align);
+  return Access::SourceOf(allocator).TryTake(size, align, origin);
 }
 
 class BadAlloc final : public std::bad_alloc {

@@ -45,22 +45,7 @@ class Assembled : public Api<Assembled<E, Api>> {
     }
     return engine_.AllocFast(size, align);
   }
-  template <SlowPath kSlow>
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocSlow(std::size_t size, std::size_t align, Origin origin) {
-    if constexpr (kDebug || kIsHeap) {
-      return (base_.*kSlow)(size, align, origin);
-    } else {
-      return AllocPerhapsDetoured<kSlow>(size, align, origin);
-    }
-  }
 
-  template <SlowPath kSlow>
-  [[nodiscard]] STRATA_DETAIL_NOINLINE void* AllocPerhapsDetoured(std::size_t size, std::size_t align,
-                                                                  Origin origin) {
-    if (void* p = AllocPastDetour(size, [&] { return engine_.AllocFast(size, align); })) return p;
-    if (origin.caller == nullptr) origin.caller = STRATA_DETAIL_CALLER();
-    return (base_.*kSlow)(size, align, origin);
-  }
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
     if (!E::kTraits.bump && !kIsHeap && IsDetoured()) [[unlikely]] {
       return false;

@@ -6,28 +6,6 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
-/// The memory from `top` to `limit`. A limit of 0 makes every request miss.
-struct Window {
-  /// Null for size 0, and for an alignment that is no power of two or is large enough to wrap an address.
-  [[nodiscard]] STRATA_DETAIL_INLINE void* Bump(std::size_t size, std::size_t align) noexcept {
-    if (!IsPowerOfTwo(align) || align > 4096) [[unlikely]] {
-      return nullptr;
-    }
-    const std::uintptr_t end = limit.Get();
-    const std::uintptr_t start = AlignUp(top.Get(), align);
-    if (start >= end || size - 1 >= end - start) [[unlikely]] {
-      return nullptr;
-    }
-    top.Set(start + size);
-    return NotNull(Pointer(start));
-  }
-
-  [[nodiscard]] std::size_t Room() const noexcept { return Excess(limit.Get(), top.Get()); }
-
-  Relaxed<std::uintptr_t> top;
-  Relaxed<std::uintptr_t> limit;
-};
-
 /// A buffer, or a chain of chunks: each one's `links.next` is the chunk before it, and its `head` is where
 /// the top stood when it was left. A position is the number of bytes used below it. One thread at a time.
 class BumpCore : Immovable {
@@ -37,6 +15,7 @@ class BumpCore : Immovable {
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
     return window_.Bump(size, align);
   }
+  [[nodiscard]] Window& OpenWindow() noexcept { return window_; }
   void DisableFastPaths() noexcept;
 
   /// For `may_call`, see `TakeChunk`.

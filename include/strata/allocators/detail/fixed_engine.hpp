@@ -27,14 +27,14 @@ class FixedEngine final : public Engine {
 
   FixedEngine(AllocatorBase& owner, Shape shape) noexcept;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     return size <= shape_.size && align <= shape_.align && IsPowerOfTwo(align) ? PopFast() : nullptr;
   }
   /// For a request that is known to fit.
   [[nodiscard]] STRATA_DETAIL_INLINE void* PopFast() noexcept { return Pop(free_[0]); }
 
   /// It checks only that `p` lies in its memory, and is not the block that was freed last.
-  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept override {
     if (Address(p) - low_ >= span_) [[unlikely]] {
       Page* page = nullptr;
       if (!scattered_ || !FindNearPage(p, page) || page->owner.Get() != &owner_) return false;
@@ -46,6 +46,7 @@ class FixedEngine final : public Engine {
     return true;
   }
 
+  void FillShortcut(Shortcut& shortcut) noexcept override { shortcut.pool = this; }
   void DisableFastPaths() noexcept { list_ = 1; }
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
@@ -64,14 +65,14 @@ class FixedEngine final : public Engine {
     FreeNode* node = list;
     if (node != nullptr) [[likely]] {
       list = node->next;
-      live_.Add(1);
+      folded::Count<1>(live_);
     }
     return node;
   }
   STRATA_DETAIL_INLINE void Push(FreeNode*& list, void* p) noexcept {
     static_cast<FreeNode*>(p)->next = list;
     list = static_cast<FreeNode*>(p);
-    live_.Subtract(1);
+    folded::Count<-1>(live_);
   }
 
   Result<Page> Grow() noexcept;

@@ -22,9 +22,15 @@ class FrameEngine final : public Engine {
 
   FrameEngine(AllocatorBase& owner, bool two_generations) noexcept;
 
-  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
+  [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     ThreadCache* lane = caches_.Cached(ThisThread());
     return lane != nullptr ? static_cast<Lane*>(lane)->window.Bump(size, align) : nullptr;
+  }
+  [[nodiscard]] STRATA_DETAIL_INLINE bool FreeFast(void* p) noexcept override {
+    return owner_.MayHoldBlockAt(p);
+  }
+  void FillShortcut(Shortcut& shortcut) noexcept override {
+    if (ThreadCache* lane = caches_.Cached(ThisThread())) shortcut.window = &static_cast<Lane*>(lane)->window;
   }
 
   /// Releases the older generation and allocates in it from now on.

@@ -18,8 +18,8 @@ class VariableEngine final : public Engine {
   VariableEngine(AllocatorBase& owner, Fit fit) noexcept;
 
   // Too long to be inline, but they skip the layers of `AllocatorBase`.
-  [[nodiscard]] void* AllocFast(std::size_t size, std::size_t align) noexcept;
-  [[nodiscard]] bool FreeFast(void* p) noexcept;
+  [[nodiscard]] void* AllocFast(std::size_t size, std::size_t align) noexcept override;
+  [[nodiscard]] bool FreeFast(void* p) noexcept override;
   void DisableFastPaths() noexcept { fast_ = false; }
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
