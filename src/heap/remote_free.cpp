@@ -53,9 +53,10 @@ bool HeapCache::TryToWake() noexcept {
 
 // A bucket that was in a shared cache stays in one for as long as it has a live block, so a batch may be sent
 // at any time. Where no thread can be paused, nobody else could send it, so none is begun.
-bool HeapCache::FreeInNewBatch(HeapCache* own, Page* page, void* p) noexcept {
+bool HeapCache::FreeInNewBatch(Page* page, void* p) noexcept {
   ThreadState* sender = ThisThread();
   if (sender == &g_no_thread) return FreeRemotelySlowly(page, p);
+  auto* own = static_cast<HeapCache*>(list->Cached(sender));
   if (own == this || !TakesRemoteFrees(page) || !CanFenceThreads()) return FreeAlone(page, p);
   if (own == nullptr && ++sender->unbatched_frees % tune::kFreesBeforeBatching == 0)
     own = static_cast<HeapCache*>(static_cast<HeapEngine&>(list->engine).Bind(true));

@@ -98,7 +98,7 @@ void FreeMiss(void* p, const char* file, int line, Page* page) {
   if (page != nullptr && page->kind.Get() == PageKind::kChunk) {
     if (const AllocatorBase* owner = page->owner.Get(); owner != nullptr && owner->traits.bump) return;
   }
-  FreePastPool(p, {file, line});
+  if (!PushToBatch(page, p)) FreePastPool(p, {file, line});
 }
 
 void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, Site site, bool may_fail,

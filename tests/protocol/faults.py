@@ -64,7 +64,7 @@ FAULTS = [
     skip("parking_leaves_batches", "batches", "EmptyOutbox(allowance);").within("bool HeapCache::Tidy("),
     skip("trim_leaves_batches", "batches", "cache.EmptyOutbox(all);").within("void HeapEngine::Trim("),
     skip("batch_not_counted", "batches", "batch.block_size.Set(static_cast<std::uint16_t>(page->BlockSize()));"),
-    assume("batch_ignores_gate", "batches", "busy.MayUse(own)", True).within("bool FreeRemotely(Page* page, void* p) noexcept {"),
+    assume("batch_ignores_gate", "batches", "busy.MayUse(own)", True).within("bool JoinBatch("),
     assume("batch_for_private_cache", "batches", "TakesRemoteFrees(page)", True).within("bool HeapCache::FreeInNewBatch("),
     # Exit and adoption.
     Fault("orphan_tidied_without_lock", "exit", "const Hold hold(orphan.lock);",

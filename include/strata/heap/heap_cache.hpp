@@ -79,18 +79,20 @@ struct HeapCache : ThreadCache {
   void Share() noexcept { sharing.store(Sharing::kShared, std::memory_order_release); }
 
   // Any thread that is not `Busy`.
+  /// Frees `p` if it looks live, and this thread has a batch open for its bucket.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool JoinBatch(Page* page, void* p) noexcept {
+    ThreadState* sender = ThisThread();
+    ThreadCache* own = list->Cached(sender);
+    Busy busy(sender);
+    return own != nullptr && busy.MayUse(own) && static_cast<HeapCache*>(own)->outbox.Join(page, p);
+  }
   /// False if `p` does not look like a live block.
   [[nodiscard]] STRATA_DETAIL_INLINE bool FreeRemotely(Page* page, void* p) noexcept {
     if (!LooksLive(page, p)) [[unlikely]] {
       return false;
     }
     if (!kDebug && page->kind.Get() == PageKind::kBucket) {
-      ThreadState* sender = ThisThread();
-      ThreadCache* own = list->Cached(sender);
-      if (const Busy busy(sender);
-          own != nullptr && busy.MayUse(own) && static_cast<HeapCache*>(own)->outbox.Join(page, p))
-        return true;
-      return FreeInNewBatch(static_cast<HeapCache*>(own), page, p);
+      return JoinBatch(page, p) || FreeInNewBatch(page, p);
     }
     return FreeAlone(page, p);
   }
@@ -150,8 +152,8 @@ struct HeapCache : ThreadCache {
     return page->kind.Get() == PageKind::kBucket &&
            sharing.load(std::memory_order_acquire) == Sharing::kShared && StillOwns(page);
   }
-  /// `own` is the sender's cache of the same heap, or null.
-  [[nodiscard]] bool FreeInNewBatch(HeapCache* own, Page* page, void* p) noexcept;
+
+  [[nodiscard]] bool FreeInNewBatch(Page* page, void* p) noexcept;
   [[nodiscard]] bool FreeAlone(Page* page, void* p) noexcept {
     return (TakesRemoteFrees(page) && bucket::PushRemote(page, p)) || FreeRemotelySlowly(page, p);
   }
@@ -195,6 +197,12 @@ struct HeapCache : ThreadCache {
     return false;
   }
   return bucket::Push(page, p);
+}
+
+/// The first thing to try when `PushLocal` has failed. `page` may be null.
+[[nodiscard]] STRATA_DETAIL_INLINE bool PushToBatch(Page* page, void* p) noexcept {
+  ThreadCache* cache = !kDebug && page != nullptr ? page->cache.Get() : nullptr;
+  return cache != nullptr && !IsDetoured() && static_cast<HeapCache*>(cache)->JoinBatch(page, p);
 }
 
 /// Frees a block of any heap's bucket or chunk, from any thread. False if it does not look like a live block.

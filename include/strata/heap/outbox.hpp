@@ -19,10 +19,10 @@ class Outbox {
     void* block = nullptr;
   };
 
-  /// Takes `p`, which looks live, if a batch for its bucket is open and stays so.
+  /// Takes `p` if it looks live, and a batch for its bucket is open and stays so.
   [[nodiscard]] STRATA_DETAIL_INLINE bool Join(Page* page, void* p) noexcept {
     Batch& batch = BatchFor(page);
-    if (batch.page != page || batch.blocks.Get() == batch.most) return false;
+    if (batch.page != page || batch.blocks.Get() == batch.most || !bucket::LooksLive(*page, p)) return false;
     link::Write(p, Address(std::exchange(batch.first, p)));
     batch.blocks.Add(1);
     return true;

@@ -47,14 +47,14 @@ STRATA_DETAIL_INLINE void* Allocate(std::size_t size, std::size_t align = kDefau
   return AllocSlowly(size, Max(align, kDefaultAlign), STRATA_DETAIL_CALLER());
 }
 
-STRATA_DETAIL_NOINLINE void ReleaseSlowly(void* p, const void* caller) noexcept {
-  if (p != nullptr) Service().release(p, caller);
+STRATA_DETAIL_NOINLINE void ReleaseSlowly(void* p, Page* page, const void* caller) noexcept {
+  if (p != nullptr && !PushToBatch(page, p)) Service().release(p, caller);
 }
 
 STRATA_DETAIL_INLINE void Release(void* p) noexcept {
   Page* page = nullptr;
   if (strata::kDebug || !FindNearPage(p, page) || !PushLocal(page, p)) [[unlikely]] {
-    ReleaseSlowly(p, STRATA_DETAIL_CALLER());
+    ReleaseSlowly(p, page, STRATA_DETAIL_CALLER());
   }
 }
 
