@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/strata)
 
 install(TARGETS strata strata_debug EXPORT strata-targets)
+install(TARGETS strata-report)
 if(STRATA_BUILD_MALLOC)
   install(TARGETS strata_malloc strata_malloc_debug EXPORT strata-targets)
   install(TARGETS strata-run strata_presents LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -81,6 +81,22 @@ strata_add_variant(strata strata strata fast)
 strata_add_variant(strata_debug debug strata-debug debug)
 target_compile_definitions(strata_debug PUBLIC STRATA_DEBUG=1)
 
+# The tools use more of the library than a shared one need export, so they link its object files.
+function(strata_link_objects_of target library)
+  target_sources(${target} PRIVATE $<FILTER:$<TARGET_OBJECTS:${library}>,EXCLUDE,shared_service>)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_definitions(${target} PRIVATE $<TARGET_PROPERTY:${library},COMPILE_DEFINITIONS> STRATA_DETAIL_VERSION="${PROJECT_VERSION}")
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} $<$<BOOL:${ANDROID}>:log>)
+  add_dependencies(${target} ${library})
+endfunction()
+
+add_library(strata_capture_file OBJECT tools/report/capture_file.cpp tools/report/symbol_folders.cpp)
+target_link_libraries(strata_capture_file PRIVATE strata)
+add_executable(strata-report tools/report/main.cpp $<TARGET_OBJECTS:strata_capture_file>)
+strata_link_objects_of(strata-report strata)
+target_link_options(strata-report PRIVATE $<$<BOOL:${MINGW}>:-municode> "$<$<BOOL:${EMSCRIPTEN}>:-sNODERAWFS;-sALLOW_MEMORY_GROWTH;-sEXIT_RUNTIME>")
+
 if(STRATA_BUILD_MALLOC)
   include(tools/malloc/targets.cmake)
 endif()

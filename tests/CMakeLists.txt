@@ -37,6 +37,6 @@ if(WIN32 AND (BUILD_SHARED_LIBS OR (MINGW AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES
   set(strata_can_replace_new OFF)
 endif()
 
-foreach(folder model core pages allocators runtime debug report profile adapters snapshots scenarios stress mistakes malloc released windows platforms fuzz)
+foreach(folder model core pages allocators runtime debug report profile capture adapters snapshots scenarios stress mistakes malloc released windows platforms fuzz)
   add_subdirectory(${folder})
 endforeach()

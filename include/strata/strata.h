@@ -293,6 +293,11 @@ strata_file_result strata_write_budgets(const char* path, unsigned headroom_perc
 /** Starts and ends a recording for strata-bench. Both fail in the fast variant. Any thread. */
 strata_file_result strata_start_trace(const char* path);
 strata_file_result strata_stop_trace(void);
+/** As `strata::StartCapture`. A `sample_bytes` of 0 is the default, of 256 KiB. */
+strata_file_result strata_start_capture(const char* path, size_t sample_bytes);
+strata_file_result strata_stop_capture(void);
+/** A bookmark in the running profile or capture. */
+void strata_mark_moment(const char* name);
 
 /* Set-up */
 

@@ -6,12 +6,12 @@ test_packages=(libgtest-dev libgmock-dev catch2 python3)
 host_packages=(liblua5.4-dev libsdl2-dev zlib1g-dev libsqlite3-dev libbullet-dev libimgui-dev libstb-dev
   libboost-context-dev valgrind)
 # The programs that the tests run unmodified.
-program_packages=(git lua5.4 chocolate-doom freedoom)
+program_packages=(git lua5.4 chocolate-doom freedoom xvfb xauth vulkan-tools mesa-vulkan-drivers)
 malloc_packages=(libmimalloc-dev libjemalloc-dev libgoogle-perftools-dev)
 bench_packages=(libzstd-dev zlib1g-dev libbenchmark-dev libboost-dev libfoonathan-memory-dev)
 clang_packages=(clang libclang-rt-dev llvm)
 libcxx_packages=(clang libc++-dev libc++abi-dev)
-windows_packages=(g++-mingw-w64-x86-64-posix wine wine64 googletest)
+windows_packages=(g++-mingw-w64-x86-64-posix wine wine64 googletest clang lld llvm)
 
 has_command() { command -v "$1" >/dev/null; }
 has_header() { echo "#include <$1>" | "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1; }
@@ -52,6 +52,9 @@ has_package() {
     libfoonathan-memory-dev) has_header foonathan/memory/config.hpp ;;
     chocolate-doom) has_command /usr/games/chocolate-doom || has_command chocolate-doom ;;
     freedoom) [[ -e /usr/share/games/doom/freedoom1.wad ]] ;;
+    xvfb) has_command xvfb-run ;;
+    vulkan-tools) has_command vkcube ;;
+    mesa-vulkan-drivers) compgen -G '/usr/share/vulkan/icd.d/lvp*' >/dev/null ;;
     relacy-dev) has_header relacy/relacy.hpp ;;
     *) has_command "$1" ;;
   esac

@@ -4,9 +4,9 @@
 #include <cstdio>
 
 #include "../base/wording.hpp"
+#include "../capture/profile.hpp"
 #include "../core/unreported.hpp"
 #include "../platform/sanitizers.hpp"
-#include "../profile/summary.hpp"
 #include "../tracking/leaks/findings.hpp"
 #include "strata/core/registry.hpp"
 #include "strata/runtime/config.hpp"
@@ -124,13 +124,26 @@ void VisitPanelRows(FunctionRef<void(const PanelRow&)> visit) {
 }
 
 bool VisitPanelTags(FunctionRef<void(const PanelTag&)> visit) {
-  const std::optional<ProfileSummary> profile = [] {
-    const Unreported unreported;
-    return SummarizeGroups();
-  }();
-  if (!profile.has_value()) return false;
-  for (const auto& [name, figures] : profile->tags) {
-    PanelTag tag{name, {}, {}, {}, static_cast<std::size_t>(figures.total_blocks)};
+  const Unreported unreported;
+  Vector<ProfileGroup> tags;
+  std::size_t count = 0;
+  const auto copy = [&](Recorder& recorder) {
+    count = 0;
+    recorder.tags.ForEach([&](ProfileGroup& tag) {
+      tag.CatchUp(recorder.Peaks());
+      if (count++ < tags.size()) tags[count - 1] = tag;
+    });
+  };
+  // Room is made outside the profile's lock.
+  for (std::size_t room = SIZE_MAX; room != count; tags.resize(count)) {
+    room = tags.size();
+    if (!ReadProfile(copy)) return false;
+  }
+  std::sort(tags.begin(), tags.end(), [](const ProfileGroup& a, const ProfileGroup& b) {
+    return std::pair(a.peak_bytes, a.total_bytes) > std::pair(b.peak_bytes, b.total_bytes);
+  });
+  for (const ProfileGroup& figures : tags) {
+    PanelTag tag{figures.name, {}, {}, {}, static_cast<std::size_t>(figures.total_blocks)};
     const auto put = [](std::uint64_t bytes, std::span<char> to) {
       CopyEnd(BytesText(static_cast<std::size_t>(std::min<std::uint64_t>(bytes, SIZE_MAX))).Get(), to);
     };

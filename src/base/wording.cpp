@@ -1,5 +1,7 @@
 #include "wording.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <cstdarg>
 #include <cstdio>
 
@@ -40,8 +42,17 @@ BytesText::BytesText(std::size_t bytes) noexcept {
   }
 }
 
-std::string Counted(std::uint64_t count, const char* noun) {
-  std::string text = std::to_string(count);
+String Decimal(std::uint64_t number) {
+  char digits[20];
+  return {digits, std::to_chars(digits, digits + sizeof digits, number).ptr};
+}
+
+String InBytes(double bytes) {
+  return BytesText(static_cast<std::size_t>(std::clamp(bytes, 0.0, static_cast<double>(kMaxSize)))).Get();
+}
+
+String Counted(std::uint64_t count, const char* noun) {
+  String text = Decimal(count);
   for (std::size_t at = text.size(); at > 3;) text.insert(at -= 3, 1, ',');
   return noun != nullptr ? text + " " + noun + (count == 1 ? "" : "s") : text;
 }

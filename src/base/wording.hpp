@@ -2,9 +2,8 @@
 #pragma once
 
 #include <span>
-#include <string>
 
-#include "strata/base/compiler.hpp"
+#include "c_heap.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
@@ -37,7 +36,10 @@ class BytesText {
 };
 
 /// "2,000 blocks", "1 block"; or with no `noun`, "2,000".
-[[nodiscard]] std::string Counted(std::uint64_t count, const char* noun);
+[[nodiscard]] String Counted(std::uint64_t count, const char* noun);
+[[nodiscard]] String Decimal(std::uint64_t number);
+/// `BytesText` for any figure.
+[[nodiscard]] String InBytes(double bytes);
 
 [[nodiscard]] constexpr const char* Plural(std::size_t count) noexcept { return count == 1 ? "" : "s"; }
 

@@ -19,6 +19,14 @@ int strata_start_profile(size_t sample_bytes) { return StartProfile({sample_byte
 
 void strata_stop_profile() { StopProfile(); }
 
+strata_file_result strata_start_capture(const char* path, size_t sample_bytes) {
+  return ToC(StartCapture(TextOf(path), sample_bytes != 0 ? ProfileOptions{sample_bytes} : ProfileOptions()));
+}
+
+strata_file_result strata_stop_capture() { return ToC(StopCapture()); }
+
+void strata_mark_moment(const char* name) { MarkMoment(TextOf(name)); }
+
 void strata_begin_profile_tag(strata_profile_tag* tag, const char* name) {
   if (IsGiven(tag, "tag", __func__, {})) ::new (tag) OpenTag(std::in_place, TextOf(name));
 }

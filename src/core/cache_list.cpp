@@ -107,7 +107,8 @@ ThreadCache* CacheList::Bind(FunctionRef<ThreadCache*()> make, bool only_frees) 
 }
 
 void CacheList::Wake(ThreadCache& cache) noexcept {
-  STRATA_DETAIL_ASSERT(lock.IsHeld() && cache.thread.Get() == ThisThread() && !cache.paused);
+  STRATA_DETAIL_ASSERT(lock.IsHeld() && cache.thread.Get() == ThisThread() &&
+                       (!cache.paused || HoldsEveryLock()));
   if (cache.rest == Rest::kParked) Move(cache, active_);
   cache.rest = Rest::kAwake;
   cache.gate.store(cache.thread.Get(), std::memory_order_release);
@@ -158,14 +159,17 @@ void CacheList::Resume() noexcept {
   }
 }
 
-// The threads' tables keep their entries, whose ids will never match again.
+// Other threads' tables keep their entries, whose ids will never match again. The child of a fork may go on
+// using the allocator, and its only thread then binds afresh.
 void CacheList::Detach() noexcept {
   for (const List<ThreadCache>* list : {&active_, &parked}) {
     while (ThreadCache* cache = list->Front()) MakeOrphan(*cache);
   }
   if (slot_.Get() == 0) return;
+  if (Cached(ThisThread()) != nullptr) *MakeEntry(ThisThread()->table, slot_.Get()) = {};
   const Hold hold(g_caches_lock);
   FreeSlot(slot_.Get());
+  slot_.Set(0);
 }
 
 void CacheList::Visit(FunctionRef<void(ThreadCache&)> visit) const noexcept {

@@ -15,7 +15,9 @@ constexpr std::uintptr_t kForking = 1;
 
 using Stage = Listener::Stage;
 
-constinit bool g_paused_all = false;  // Under the lock of the list of allocators.
+constinit bool g_paused_all = false;  // Under the lock of the list of allocators, as is the next.
+constinit unsigned g_nested_forks = 0;
+constinit Relaxed<bool (*)() noexcept> g_is_inside;
 
 void FreezeListeners(const Listener* first, Listener::Stage stage) noexcept {
   for (const Listener* each = first; each != nullptr; each = each->next) {
@@ -66,7 +68,24 @@ void FreezeListAndLocks() noexcept {
   }
 }
 
+// A crash reporter forks in a signal's handler, and the child then only runs another program or exits.
+bool IsInterrupted() noexcept {
+  const auto is_inside = g_is_inside.Get();
+  return is_inside != nullptr ? is_inside() : ThisThread() != &g_no_thread && ThisThread()->busy.load();
+}
+
+// The C library gives the stacks of the threads that are gone to new ones. What lies there stays usable until
+// then.
+void DelistThoseOnOtherStacks() noexcept {
+  for (AllocatorBase *each = FrozenAllocators(), *next = nullptr; each != nullptr; each = next) {
+    next = each->links.next;
+    if (each->stack_owner != 0 && each->stack_owner != os::ThreadId()) Delist(*each);
+  }
+}
+
 void BeforeFork() noexcept {
+  if (IsInterrupted()) return;
+  if (HoldsEveryLock()) return static_cast<void>(++g_nested_forks);
   FreezeListAndLocks();
   g_paused_all = FenceThreads();
   ForEachFrozen([](AllocatorBase& allocator) { allocator.engine->Freeze(); });
@@ -76,9 +95,13 @@ void BeforeFork() noexcept {
   FreezeThreads();
   FreezeNamedBudgets();
   FreezePages();
+  g_holder_of_every_lock.Set(os::ThreadId());
 }
 
 void AfterFork(bool in_child) noexcept {
+  if (IsInterrupted()) return;
+  if (g_nested_forks != 0) return static_cast<void>(--g_nested_forks);
+  g_holder_of_every_lock.Set(0);
   ThawPages(in_child);
   ThawNamedBudgets();
   ThawThreads();
@@ -98,6 +121,7 @@ void AfterFork(bool in_child) noexcept {
   // Where threads cannot be paused, their caches may be half changed, so nothing but their counters is used
   // again.
   if (in_child && g_paused_all) ExitOtherThreads();
+  if (in_child) DelistThoseOnOtherStacks();
 }
 
 }  // namespace
@@ -107,6 +131,11 @@ constinit Relaxed<unsigned> g_forks;
 void WatchForks() noexcept {
   static constexpr os::ForkHandlers kHandlers{BeforeFork, AfterFork};
   os::WatchForks(kHandlers);
+}
+
+void WatchForks(bool (*is_inside)() noexcept) noexcept {
+  g_is_inside.Set(is_inside);
+  WatchForks();
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

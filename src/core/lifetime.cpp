@@ -3,6 +3,7 @@
 #include "../pages/bookkeeping.hpp"
 #include "../pages/ended_runs.hpp"
 #include "../pages/page_source.hpp"
+#include "../platform/os.hpp"
 #include "events.hpp"
 #include "fork.hpp"
 #include "guarded.hpp"
@@ -12,6 +13,8 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
+
+constexpr std::size_t kLargestThreadStack = 64 * kMiB;
 
 constinit std::atomic<std::uint64_t> g_last_id{0};
 
@@ -38,6 +41,10 @@ AllocatorBase::AllocatorBase(const Options& options, const Traits& engine_traits
                      : traits.bump && traits.thread_safe ? Lifetime::kFrame
                                                          : Lifetime::kOther;
   if (level != nullptr) account.payer = &level->account;
+  // A thread's own data lies just above its stack, but for the first thread's.
+  if (const std::uintptr_t above = os::ThreadId(), below = Address(&given);
+      below < Address(this) && Address(this) < above && above - below < kLargestThreadStack)
+    stack_owner = above;
 }
 
 void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {

@@ -64,6 +64,7 @@ void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* 
 
 // It stays in the list while its engine is detached, so that a fork finds the locks that this takes.
 void Delist(AllocatorBase& allocator) noexcept {
+  if (!allocator.listed) return;  // A fork has done it.
   for (unsigned attempt = 0;; Backoff(attempt++)) {
     const Hold hold(g_allocators_lock);
     if (std::exchange(allocator.listed, false) && allocator.level == nullptr) {

@@ -73,7 +73,7 @@ STRATA_DETAIL_NOINLINE void AllocatorLock::Wait(AllocatorBase& allocator, Site s
       taken_ = &allocator;
       return;
     }
-    if (holder == self) return;
+    if (holder == self || HoldsEveryLock()) return;
     if (kDebug && attempt == 0 && !allocator.AnyThreadMayUse()) allocator.ReportIntruder(site);
   }
 }
@@ -334,10 +334,15 @@ void* AllocatorBase::Realloc(void* p, std::size_t size, std::size_t align, Origi
   }
 }
 
-Stats AllocatorBase::GetStats() noexcept {
+Stats AllocatorBase::GetPageStats() const noexcept {
   Stats stats{buffer.size(), buffer.size(), buffer.size()};
   if (!HasBuffer()) stats = {account.payer->budget.Get(), account.committed.Get(), account.peak.Get()};
   stats.peak = Max(stats.peak, stats.committed);
+  return stats;
+}
+
+Stats AllocatorBase::GetStats() noexcept {
+  Stats stats = GetPageStats();
   Count(stats);
   return stats;
 }

@@ -49,8 +49,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
   if (watcher == nullptr) [[likely]] {
     return nullptr;
   }
-  return FilterOf(watcher->filter, p).Get() != 0 || ThisThread()->sampler.newest_site != nullptr ? watcher
-                                                                                                 : nullptr;
+  return FilterOf(watcher->filter, p).Get() != 0 || ThisThread()->sampler.newest_site != 0 ? watcher
+                                                                                           : nullptr;
 }
 
 STRATA_DETAIL_INLINE void ShowFree(AllocatorBase& allocator, void* p) {

@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "../base/wording.hpp"
+
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
@@ -38,25 +40,25 @@ std::string Explain(os::FileError error, bool writing) {
   }
 }
 
-FileResult Describe(os::FileError error, std::string_view path, bool writing) {
+}  // namespace
+
+FileResult DescribeFileError(os::FileError error, std::string_view path, bool writing) {
   if (error == 0) return {};
   const std::string shown(path.substr(0, path.find('\0')));
   return {(writing ? "cannot write \"" : "cannot read \"") + shown + "\": " + Explain(error, writing)};
 }
 
-}  // namespace
-
 FileResult ReadUpTo(std::string_view path, std::size_t limit, std::string& contents) {
   int file = -1;
   os::FileError error = CheckPath(path);
-  if (error == 0) error = os::OpenToRead(std::string(path), file);
-  if (error != 0) return Describe(error, path, false);
+  if (error == 0) error = os::OpenToRead(String(path).c_str(), file);
+  if (error != 0) return DescribeFileError(error, path, false);
   const Undo close([file] { os::CloseFile(file); });
   char piece[4096];
   for (std::size_t count = 1; count != 0 && contents.size() <= limit; contents.append(piece, count)) {
     if (error = os::ReadSome(file, piece, count); error != 0) break;
   }
-  return Describe(error, path, false);
+  return DescribeFileError(error, path, false);
 }
 
 FileWriter::FileWriter(std::string_view path) : path_(path), target_(path), error_(CheckPath(path)) {
@@ -64,8 +66,8 @@ FileWriter::FileWriter(std::string_view path) : path_(path), target_(path), erro
   if (error_ != 0) return;
   // The name may be taken, by what a crashed process with the same id has left.
   for (int attempt = 0; attempt == 0 || (error_ == EEXIST && attempt != 1000); ++attempt) {
-    std::string name = target_.substr(0, os::FolderLength(target_)) + ".strata-" +
-                       std::to_string(os::ProcessId()) + "-" + std::to_string(++g_temporaries) + ".tmp";
+    String name = target_.substr(0, os::FolderLength(target_)) + ".strata-" + Decimal(os::ProcessId()) + "-" +
+                  Decimal(++g_temporaries) + ".tmp";
     error_ = os::CreateFor(target_, name, file_);
     if (error_ == 0) temporary_ = std::move(name);
   }
@@ -77,21 +79,18 @@ FileWriter::~FileWriter() {
 }
 
 FileWriter& FileWriter::operator<<(std::string_view text) noexcept {
-  size_ += text.size();
   while (!text.empty()) {
     if (buffered_ == sizeof buffer_) Flush();
     const std::size_t copied = text.copy(buffer_ + buffered_, sizeof buffer_ - buffered_);
     buffered_ += copied;
+    size_ += copied;
     text.remove_prefix(copied);
   }
   return *this;
 }
 
 void FileWriter::Flush() noexcept {
-  for (std::size_t done = 0, count = 0; error_ == 0 && done != buffered_; done += count) {
-    error_ = os::WriteSome(file_, {buffer_ + done, buffered_ - done}, count);
-    if (error_ == 0 && count == 0) error_ = ENOSPC;
-  }
+  if (error_ == 0) error_ = os::WriteAt(file_, size_ - buffered_, {buffer_, buffered_});
   buffered_ = 0;
 }
 
@@ -101,7 +100,7 @@ FileResult FileWriter::Commit() {
   if (error_ == 0) error_ = os::CloseFile(std::exchange(file_, -1));
   if (error_ == 0) error_ = os::RenameOver(temporary_, target_);
   if (error_ == 0) temporary_.clear();
-  return Describe(error_, path_, true);
+  return DescribeFileError(error_, path_, true);
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,6 +7,9 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+/// Success for 0.
+FileResult DescribeFileError(os::FileError error, std::string_view path, bool writing);
+
 /// Stops once `contents` is longer than `limit`, so an endless file does no harm.
 FileResult ReadUpTo(std::string_view path, std::size_t limit, std::string& contents);
 
@@ -28,8 +31,8 @@ class FileWriter : Immovable {
   void Flush() noexcept;
 
   std::string_view path_;
-  std::string target_;
-  std::string temporary_;  ///< Empty while there is none to remove.
+  String target_;
+  String temporary_;  ///< Empty while there is none to remove.
   int file_ = -1;
   os::FileError error_ = 0;
   std::size_t size_ = 0;

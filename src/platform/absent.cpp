@@ -58,7 +58,7 @@ bool IsStatic(const void*) noexcept { return false; }
 bool StaysLoaded(std::uintptr_t) noexcept { return false; }
 bool IsProgramConstant(const void*) noexcept { return false; }
 void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)>) noexcept {}
-int HoldModuleFile(Module) noexcept { return -1; }
+
 #endif
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::os

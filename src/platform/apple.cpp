@@ -61,7 +61,8 @@ void FinishStaticDestructors() noexcept { __cxa_finalize(IsInProgram() ? nullptr
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
   Dl_info module;
   if (dladdr(Pointer(address), &module) != 0)
-    found({module.dli_fname, {}}, address - Address(module.dli_fbase));
+    found({module.dli_fname, {}, Address(module.dli_fbase), Address(module.dli_fbase)},
+          address - Address(module.dli_fbase));
 }
 
 bool IsStatic(const void* p) noexcept {

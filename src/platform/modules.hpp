@@ -9,7 +9,9 @@ namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 /// A program or a shared library.
 struct Module {
-  [[nodiscard]] std::string_view FileName() const noexcept { return path.substr(path.rfind('/') + 1); }
+  [[nodiscard]] std::string_view FileName() const noexcept {
+    return path.substr(path.find_last_of("/\\") + 1);
+  }
   [[nodiscard]] bool IsLoader() const noexcept {
     return FileName().starts_with("ld-linux") || FileName().starts_with("ld64.so");
   }
@@ -25,8 +27,11 @@ struct Module {
     return name == "libstrata" || name == "libstrata-debug" || name.starts_with("libstrata-malloc");
   }
 
-  std::string_view path;   ///< Followed by a null character.
-  std::string_view stamp;  ///< Bytes that tell two builds apart. Empty for the program itself.
+  std::string_view path;     ///< Followed by a null character.
+  std::string_view stamp;    ///< Bytes that tell two builds apart, where a module can be reloaded.
+  std::uintptr_t image = 0;  ///< Where its headers are loaded.
+  std::uintptr_t bias = 0;   ///< An address less its offset.
+  bool is_program = false;
 };
 
 /// Calls `found` with the module that holds `address`, and the address as the module's file knows it. The
@@ -43,11 +48,5 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
 
 /// Visits each module's writable data, from one address up to another, under the loader's lock. Linux only.
 void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> visit) noexcept;
-
-/// Holds a module's file open until exit, so that it can be read after a rebuild has replaced it. Negative
-/// if it is not held.
-[[nodiscard]] int HoldModuleFile(Module module) noexcept;
-/// A descriptor of that build's file, for the caller to close, or a negative number. Linux only.
-[[nodiscard]] int OpenModuleFile(Module module, int held_file) noexcept;
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::os

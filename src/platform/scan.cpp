@@ -117,6 +117,8 @@ class PagesInUse : Immovable {
 
 }  // namespace
 
+constinit std::atomic<unsigned long> g_programs_tracer{0};
+
 void ReadWords(std::uintptr_t begin, std::uintptr_t end, WordsVisitor visit) noexcept {
   constexpr std::size_t kWord = sizeof(std::uintptr_t);
   std::uintptr_t words[kLeastPage / kWord];

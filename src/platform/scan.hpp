@@ -1,6 +1,7 @@
 // Looking through the process's memory for pointers.
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "strata/base/function_ref.hpp"
@@ -46,6 +47,9 @@ using ThreadVisitor = FunctionRef<void(ThreadPlace, std::span<const std::uintptr
 
 /// Whether every other thread has ended. False where that cannot be told.
 [[nodiscard]] bool IsLastThread() noexcept;
+
+/// Whom the program has let trace it, as far as that is known. Stopping threads restores it.
+extern std::atomic<unsigned long> g_programs_tracer;
 
 /// Stops every other thread, visits each, and runs `work` before they go on. The two must not wait for a
 /// lock. False if not all could be stopped, as under a debugger: then `work` has not finished.

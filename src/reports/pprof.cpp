@@ -1,12 +1,11 @@
 // pprof's format: the message Profile of its profile.proto, in protobuf's encoding, and perhaps in gzip's.
 #include <cmath>
-#include <map>
 
 #include "../base/wording.hpp"
 #include "report_file.hpp"
 #include "report_format.hpp"
 
-namespace STRATA_DETAIL_NAMESPACE::detail {
+namespace STRATA_DETAIL_NAMESPACE::detail::report {
 namespace {
 
 class Message {
@@ -25,22 +24,27 @@ class Message {
     return *this;
   }
 
-  std::string bytes_;
+  String bytes_;
 };
 
-class Encoder {
+class PprofEncoder {
  public:
-  explicit Encoder(const ProfileSummary& profile) {
+  explicit PprofEncoder(const Figures& figures) {
+    const ProfileFigures& profile = *figures.profile;
     Text("");
     for (const char* type : {"alloc_objects", "alloc_space", "inuse_space", "peak_space"})
       out_.Nested(kSampleType, Type(type, type == std::string_view("alloc_objects") ? "count" : "bytes"));
-    // Its four flags say that the locations have their functions, files, lines and inlined frames already.
-    out_.Nested(kMapping, Message().Number(1, 1).Number(7, 1).Number(8, 1).Number(9, 1).Number(10, 1));
-    for (const ProfileSummary::Frame& frame : profile.frames) {
-      const Symbol& symbol = *frame.symbol;
-      AddLocation(symbol.function[0] != '\0' ? symbol.function : frame.text, symbol.file, symbol.line);
+    // pprof takes the first mapping for the program's.
+    for (const bool program : {true, false}) {
+      for (const NamedModule& module : figures.code.modules) {
+        if (module.entry.module.is_program == program && !module.frames.empty()) AddMapping(module);
+      }
     }
-    for (const ProfileSummary::Site& site : profile.sites) AddSample(site);
+    for (const auto& [text, shown] : figures.frames)
+      AddLocation(shown.symbol->function[0] != '\0' ? shown.symbol->function : text, shown.symbol->file,
+                  shown.symbol->line, shown.frame);
+    for (const SiteFigures& site : profile.sites) AddSample(site);
+    out_.Number(kTime, figures.date * 1'000'000'000).Number(kDuration, profile.milliseconds * 1'000'000);
     out_.Nested(kPeriodType, Type("space", "bytes")).Number(kPeriod, profile.sample_bytes);
     out_.Number(kDefaultSampleType, Text("inuse_space"));
   }
@@ -55,13 +59,15 @@ class Encoder {
     kLocation = 4,
     kFunction = 5,
     kString = 6,
+    kTime = 9,
+    kDuration = 10,
     kPeriodType = 11,
     kPeriod = 12,
     kDefaultSampleType = 14,
   };
 
   // Its index in the table of strings.
-  std::uint64_t Text(const std::string& text) {
+  std::uint64_t Text(const String& text) {
     const auto [entry, added] = strings_.try_emplace(text, strings_.size());
     if (added) out_.Nested(kString, text);
     return entry->second;
@@ -71,7 +77,22 @@ class Encoder {
     return Message().Number(1, first).Number(2, Text(unit));
   }
 
-  std::uint64_t AddLocation(const std::string& name, const char* file, int line) {
+  // The four flags say that its locations have their functions, files, lines and inlined frames already.
+  void AddMapping(const NamedModule& named) {
+    const os::Module& module = named.entry.module;
+    Message mapping;
+    mapping.Number(1, mappings_.try_emplace(&named.entry, mappings_.size() + 1).first->second)
+        .Number(2, module.image);
+    mapping.Number(3, AlignUp(module.bias + named.frames.back()->offset + 1, 4 * kKiB))
+        .Number(5, Text(named.entry.file));
+    mapping.Number(6, Text(named.entry.build_id));
+    for (const unsigned flag : {7U, 8U, 9U, 10U})
+      mapping.Number(flag, named.naming == Naming::kLines ? 1 : 0);
+    out_.Nested(kMapping, mapping);
+  }
+
+  std::uint64_t AddLocation(const String& name, const char* file, int line,
+                            const CodeFrame* frame = nullptr) {
     const std::uint64_t name_index = Text(name);
     const auto [function, added] = functions_.try_emplace({name_index, Text(file)}, functions_.size() + 1);
     if (added)
@@ -80,18 +101,26 @@ class Encoder {
           Message().Number(1, function->second).Number(2, name_index).Number(4, function->first.second));
     const Message in_source =
         Message().Number(1, function->second).Number(2, static_cast<unsigned>(std::max(line, 0)));
-    out_.Nested(kLocation, Message().Number(1, ++locations_).Number(2, 1).Nested(4, in_source));
+    const ModuleEntry* module = frame != nullptr ? frame->module : nullptr;
+    const std::uint64_t address =
+        frame == nullptr ? 0 : frame->offset + (module != nullptr ? module->module.bias : 0);
+    out_.Nested(kLocation, Message()
+                               .Number(1, ++locations_)
+                               .Number(2, module != nullptr ? mappings_[module] : 0)
+                               .Number(3, address)
+                               .Nested(4, in_source));
     return locations_;
   }
 
-  void AddSample(const ProfileSummary::Site& site) {
+  void AddSample(const SiteFigures& site) {
     Message sample;
     if (site.stack.empty())
-      sample.Number(1, AddLocation(site.place.empty() ? kNoSite : site.place, site.file, site.line));
+      sample.Number(1, AddLocation(site.place.name[0] == '\0' ? kNoSite : site.place.name, site.place.file,
+                                   site.place.line));
     for (const std::uint32_t frame : site.stack) sample.Number(1, std::uint64_t{frame} + 1);
-    sample.Number(2, static_cast<std::uint64_t>(std::llround(site.figures.total_blocks)))
-        .Number(2, site.figures.total_bytes);
-    sample.Number(2, site.figures.live_bytes).Number(2, site.figures.peak_bytes);
+    sample.Number(2, static_cast<std::uint64_t>(std::llround(std::min(site.tally.total_blocks, 0x1p62))))
+        .Number(2, site.tally.total_bytes);
+    sample.Number(2, site.tally.live.bytes).Number(2, site.tally.at_peak.bytes);
     for (const auto& [key, value] : {std::pair{"allocator", site.allocator}, std::pair{"tag", site.tag}}) {
       if (value[0] != '\0') sample.Nested(3, Type(key, value));
     }
@@ -99,8 +128,9 @@ class Encoder {
   }
 
   Message out_;
-  std::map<std::string, std::uint64_t> strings_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> functions_;
+  Map<String, std::uint64_t> strings_;
+  Map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> functions_;
+  Map<const ModuleEntry*, std::uint64_t> mappings_;
   std::uint64_t locations_ = 0;
 };
 
@@ -131,11 +161,11 @@ void WriteGzip(FileWriter& file, std::string_view bytes) noexcept {
 
 }  // namespace
 
-FileResult WritePprof(std::string_view path, const std::optional<ProfileSummary>& profile) {
-  if (!profile.has_value())
+FileResult WritePprof(std::string_view path, const Figures& figures) {
+  if (!figures.profile.has_value())
     return {"cannot write \"" + std::string(path) +
             "\": pprof's format holds a profile. Call StartProfile first."};
-  const Encoder encoder(*profile);
+  const PprofEncoder encoder(figures);
   FileWriter file(path);
   if (FormatOf(path) == ReportFormat::kZippedPprof) {
     WriteGzip(file, encoder.Bytes());
@@ -145,4 +175,4 @@ FileResult WritePprof(std::string_view path, const std::optional<ProfileSummary>
   return file.Commit();
 }
 
-}  // namespace STRATA_DETAIL_NAMESPACE::detail
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::report

@@ -1,30 +1,26 @@
-// The parts of `WriteReport`. docs/reports.md describes the data.
+// Figures as a file, and in words.
 #pragma once
 
-#include "../profile/summary.hpp"
-#include "memory_map.hpp"
-#include "strata/debug/report.hpp"
+#include "../files/json.hpp"
+#include "comparison.hpp"
 
-namespace STRATA_DETAIL_NAMESPACE::detail {
+namespace STRATA_DETAIL_NAMESPACE::detail::report {
 
-/// Writes what both variants know. `add_sites` adds the value of "sites".
-FileResult WriteReportFile(std::string_view path, FunctionRef<void(AllocatorBase&, MemoryMap&)> fill_map,
-                           FunctionRef<void(Json&)> add_sites);
+/// A page, JSON or pprof's format, by the path's ending. `comparison` may be null.
+FileResult WriteFigures(std::string_view path, const Figures& figures, const Comparison* comparison);
 
-/// Debug variant only. `caller` is the return address into the user's code; with null, what the last search
-/// for lost blocks found still stands.
-FileResult WriteTrackedReport(std::string_view path, std::optional<Checkpoint> leaks_since,
-                              const void* caller);
-
-/// The page is these two with the JSON between them.
+void WriteJson(Json& json, const Figures& figures, const Comparison* comparison);
+/// Compressed or not, by the path's ending. It fails without a profile.
+FileResult WritePprof(std::string_view path, const Figures& figures);
+/// The page is these two with the JSON between them. `scripts/embed-page` writes them from the files in
+/// `page/`.
 void WritePageStart(FileWriter& file) noexcept;
 void WritePageEnd(FileWriter& file) noexcept;
-/// Part of the end.
-void WriteProfileScript(FileWriter& file) noexcept;
 
-/// The report's member "profile".
-void WriteProfile(Json& json, const ProfileSummary& profile);
-/// Compressed or not, by the path's ending. It fails without a profile.
-FileResult WritePprof(std::string_view path, const std::optional<ProfileSummary>& profile);
+// Whole lines for a terminal. Names have their control characters replaced.
+[[nodiscard]] String NotesInWords(const Figures& figures);
+[[nodiscard]] String ProfileInWords(const Figures& figures);
+[[nodiscard]] String LeaksInWords(const Figures& figures);
+[[nodiscard]] String ChangeInWords(const PeakChange& change);
 
-}  // namespace STRATA_DETAIL_NAMESPACE::detail
+}  // namespace STRATA_DETAIL_NAMESPACE::detail::report

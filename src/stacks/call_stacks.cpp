@@ -3,10 +3,13 @@
 
 #include <algorithm>
 
-#include "../pages/bookkeeping.hpp"
+#include "../base/quoting.hpp"
+#include "../pages/temporary_array.hpp"
 #include "../platform/code_cache.hpp"
+#include "../platform/program.hpp"
 #include "../platform/stack.hpp"
 #include "interned.hpp"
+#include "object_file.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -15,23 +18,19 @@ constinit Interned<ModuleEntry, 256> g_modules;
 constinit Interned<CodeFrame, 16384> g_frames;
 constinit CodeCache g_known_frames;
 
-// By contents: a plugin may be rebuilt and loaded again under its old name and at its old address.
-const ModuleEntry* InternModule(os::Module module) noexcept {
-  ModuleEntry* made = nullptr;
-  const ModuleEntry* entry = g_modules.Get(
-      module.path.size(),
-      [&](const ModuleEntry& known) {
-        return known.module.path == module.path && known.module.stamp == module.stamp;
-      },
-      [&]() -> ModuleEntry* {
-        void* memory = AllocBookkeeping(sizeof(ModuleEntry) + module.path.size() + module.stamp.size() + 2);
-        if (memory == nullptr) return nullptr;
-        char* text = static_cast<char*>(memory) + sizeof(ModuleEntry);
-        const os::Module copy{CopyText(text, module.path), CopyText(text, module.stamp)};
-        return made = ::new (memory) ModuleEntry{nullptr, copy, -1};
-      });
-  if (made != nullptr) made->held_file = os::HoldModuleFile(made->module);  // Nobody waits for the disk.
-  return entry;
+constexpr std::size_t kLongestPath = 4096;
+
+// The absolute path of the program.
+std::string_view ProgramFile() noexcept {
+  static constinit Published<const char> known;
+  if (known.Get() == nullptr) {
+    const TemporaryArray<char> room(2 * kLongestPath);
+    if (!room) return {};
+    room[0] = '\0';
+    static_cast<void>(os::DescribeProgram(room.Span().first(kLongestPath), room.Span().last(kLongestPath)));
+    known.Set(InternText(room.begin()));
+  }
+  return known.Get();
 }
 
 // A return address lies after its call, which may already be another line.
@@ -55,6 +54,47 @@ STRATA_DETAIL_NOINLINE const CodeFrame* InternFrame(std::uintptr_t return_addres
 }
 
 }  // namespace
+
+bool IsSystemLibrary(std::string_view file, std::string_view program) noexcept {
+  constexpr std::string_view kFolders[] = {"/usr/lib", "/lib",     "/usr/local/lib",
+                                           "/System/", "/system/", "/apex/"};
+  const bool in_system = SameName(file.substr(Min(file.size(), 1), 10), ":\\windows\\") ||
+                         std::any_of(std::begin(kFolders), std::end(kFolders),
+                                     [file](auto folder) { return file.starts_with(folder); });
+  std::string_view game = os::Module{program, {}}.FileName();
+  game = game.substr(0, game.find_first_of("-._0123456789"));
+  return in_system && file != program &&
+         (game.size() < 3 || os::Module{file, {}}.FileName().find(game) == std::string_view::npos);
+}
+
+// By contents: a plugin may be rebuilt and loaded again under its old name and at its old address.
+const ModuleEntry* InternModule(os::Module module) noexcept {
+  const auto is_same = [&](const ModuleEntry& known) {
+    return known.module.path == module.path && known.module.stamp == module.stamp;
+  };
+  if (const ModuleEntry* known = g_modules.Find(module.path.size(), is_same)) return known;
+  // Nobody waits for the disk.
+  const TemporaryArray<char> room(kLongestPath);
+  if (!room) return nullptr;
+  os::FindModuleFile(module, room.Span());
+  const char* file = InternText(room.begin());
+  const char* build_id =
+      InternText(module.image != 0 ? InspectObject(ObjectBytes(Pointer(module.image))).id.digits : "");
+  const bool is_library = IsSystemLibrary(file, ProgramFile());
+  ModuleEntry* made = nullptr;
+  const ModuleEntry* entry = g_modules.Get(module.path.size(), is_same, [&]() -> ModuleEntry* {
+    void* memory = AllocBookkeeping(sizeof(ModuleEntry) + module.path.size() + module.stamp.size() + 2);
+    if (memory == nullptr) return nullptr;
+    char* text = static_cast<char*>(memory) + sizeof(ModuleEntry);
+    const os::Module copy{CopyText(text, module.path), CopyText(text, module.stamp), module.image,
+                          module.bias, module.is_program};
+    return made = ::new (memory) ModuleEntry{nullptr, copy, file, build_id, is_library, -1};
+  });
+  if (made != nullptr && !is_library) made->held_file = os::HoldFile(module, file);
+  return entry;
+}
+
+void VisitModules(FunctionRef<void(const ModuleEntry&)> visit) noexcept { g_modules.ForEach(visit); }
 
 void SayRawStack(Text& text, const char* what, CallStack stack) noexcept {
   if (!stack.empty()) text.Say("\n  %s by", what);

@@ -14,11 +14,14 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 struct ModuleEntry {
   const ModuleEntry* same_chain;
   os::Module module;
+  const char* file;  ///< Its absolute path.
+  const char* build_id;
+  bool is_library;             ///< One of the system's, and not the game's own.
   std::atomic<int> held_file;  ///< -1 if there is none, or none yet.
 };
 
 struct Symbol {
-  enum class Author { kUser, kStandardLibrary, kStrata };
+  enum class Author { kUser, kLibrary, kStandardLibrary, kStrata };
 
   const char* function;  ///< "" where it is not known.
   const char* file;      ///< Likewise.
@@ -36,7 +39,7 @@ struct CodeFrame {
 
 using CallStack = std::span<const CodeFrame* const>;
 
-inline constexpr std::size_t kMostFrames = 32;
+inline constexpr std::size_t kMostFrames = 64;
 
 /// Up to `depth` frames of this thread, from `caller` on where that is given. Depth 0 is only `caller`.
 [[nodiscard]] CallStack CaptureStack(const void* caller, std::size_t depth,
@@ -46,21 +49,11 @@ inline constexpr std::size_t kMostFrames = 32;
 /// tool.
 void SayRawStack(Text& text, const char* what, CallStack stack) noexcept;
 
-/// Looks up the frames that have no symbol yet, running the symboliser once a module. No lock may be held.
-void LookUp(CallStack frames) noexcept;
-
-/// The innermost function of the user's, or null. No lock may be held.
-[[nodiscard]] const Symbol* UserSymbolOf(CallStack stack) noexcept;
-
-/// A frame as reports show it.
-struct ShownFrame {
-  const char* text;  ///< "file:line: function", or "module+0x1f: function"; it lives for the call.
-  const Symbol& symbol;
-  const CodeFrame& frame;
-};
-
-/// Visits the frames that are worth reading, innermost first: none of Strata's at the top, of the standard
-/// library's there only the one that the user called, and nothing beyond `main`. No lock may be held.
-void ShowStack(CallStack stack, FunctionRef<void(const ShownFrame&)> visit);
+/// Null if there is no memory.
+[[nodiscard]] const ModuleEntry* InternModule(os::Module module) noexcept;
+void VisitModules(FunctionRef<void(const ModuleEntry&)> visit) noexcept;
+/// Whether a module at this path is one of the system's. A game that the system has installed still owns the
+/// libraries that bear its name.
+[[nodiscard]] bool IsSystemLibrary(std::string_view file, std::string_view program) noexcept;
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -16,24 +16,35 @@ void StartInterning() noexcept;
 template <class T, std::size_t kChains>
 class Interned {
  public:
+  template <std::predicate<const T&> Equal>
+  [[nodiscard]] const T* Find(std::uint64_t hash, Equal equal) noexcept {
+    const T* entry = chains_[hash % kChains].load(std::memory_order_acquire);
+    while (entry != nullptr && !equal(*entry)) entry = entry->same_chain;
+    return entry;
+  }
+
   /// The entry for which `equal` is true, else a new one from `make`, which is null if there is no memory.
   template <std::predicate<const T&> Equal, std::invocable Make>
   [[nodiscard]] const T* Get(std::uint64_t hash, Equal equal, Make make) noexcept {
     std::atomic<const T*>& chain = chains_[hash % kChains];
-    const auto find = [&] {
-      const T* entry = chain.load(std::memory_order_acquire);
-      while (entry != nullptr && !equal(*entry)) entry = entry->same_chain;
-      return entry;
-    };
-    if (const T* entry = find()) return entry;
+    if (const T* entry = Find(hash, equal)) return entry;
     StartInterning();
     const Hold hold(g_intern_lock);
-    if (const T* entry = find()) return entry;
+    if (const T* entry = Find(hash, equal)) return entry;
     T* entry = make();
     if (entry == nullptr) return nullptr;
     entry->same_chain = chain.load(std::memory_order_relaxed);
     chain.store(entry, std::memory_order_release);
     return entry;
+  }
+
+  template <std::invocable<const T&> F>
+  void ForEach(F visit) noexcept {
+    for (std::size_t i = 0; i != kChains; ++i) {
+      for (const T* entry = chains_[i].load(std::memory_order_acquire); entry != nullptr;
+           entry = entry->same_chain)
+        visit(*entry);
+    }
   }
 
  private:

@@ -4,6 +4,10 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+constinit Relaxed<std::uintptr_t> g_holder_of_every_lock;
+
+bool IsHolderOfEveryLock() noexcept { return g_holder_of_every_lock.Get() == os::ThreadId(); }
+
 void Backoff(unsigned attempt) noexcept {
   if (attempt >= tune::kSleepFrom) {
     platform::Sleep(tune::kSleepMicroseconds);

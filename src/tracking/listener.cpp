@@ -3,9 +3,9 @@
 #include "../core/registry.hpp"
 #include "../faults/faults.hpp"
 #include "../stacks/interned.hpp"
-#include "../timeline/timeline.hpp"
 #include "checks/history.hpp"
 #include "ledger/ledger.hpp"
+#include "timeline.hpp"
 #include "trace.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {

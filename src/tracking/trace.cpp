@@ -204,7 +204,7 @@ void FinishTraceAtExit() {
 FileResult StartTrace(std::string_view path) {
   detail::StartTracking();
   // An older file stays until the new one is known to work. A pipe or a device is only written to.
-  std::string target(path);
+  detail::String target(path);
   const bool replaces = !detail::g_tracing && detail::os::FindTarget(target) != detail::os::kNotAFile;
   if (replaces) {
     detail::FileWriter heading(path);

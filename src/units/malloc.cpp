@@ -2,5 +2,4 @@
 // state.
 #include "../tools/malloc/heap.cpp"
 #include "../tools/malloc/launcher_link.cpp"
-#include "../tools/malloc/profile_words.cpp"
 #include "../tools/malloc/session.cpp"

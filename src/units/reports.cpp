@@ -1,12 +1,14 @@
-// The JSON, HTML and pprof reports.
-#include "strata/base/compiler.hpp"
-
-#include "../reports/memory_map.cpp"
+// Working out figures from a capture, and writing them as JSON, a page, pprof or words.
+#include "../reports/advice.cpp"
+#include "../reports/analyse.cpp"
+#include "../reports/comparison.cpp"
+#include "../reports/json.cpp"
+#include "../reports/page_text.cpp"
+#include "../reports/places.cpp"
 #include "../reports/pprof.cpp"
-#include "../reports/profile_json.cpp"
+#include "../reports/read_state.cpp"
+#include "../reports/reader.cpp"
+#include "../reports/replay.cpp"
 #include "../reports/report_file.cpp"
-#include "../reports/report_page.cpp"
-#include "../reports/report_page_profile.cpp"
-#if STRATA_DETAIL_DEBUG
-#include "../reports/report_tracked.cpp"
-#endif
+#include "../reports/survey.cpp"
+#include "../reports/words.cpp"

@@ -1,4 +1,4 @@
-// Call stacks and their names.
+// Call stacks, as modules and offsets.
 #include "../stacks/call_stacks.cpp"
 #include "../stacks/interned.cpp"
-#include "../stacks/symbols.cpp"
+#include "../stacks/object_file.cpp"

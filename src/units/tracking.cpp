@@ -22,5 +22,6 @@
 #include "../tracking/ledger/sites.cpp"
 #include "../tracking/ledger/used_bytes.cpp"
 #include "../tracking/listener.cpp"
+#include "../tracking/timeline.cpp"
 #include "../tracking/trace.cpp"
 #endif

@@ -22,8 +22,8 @@ set_target_properties(plugin_host PROPERTIES ENABLE_EXPORTS ON)
 set(reload plugin_host $<TARGET_FILE:plugin_first> $<TARGET_FILE:plugin_second> SOURCE ${here}/plugin.cpp)
 set(total "strata: leaked 1.5 KiB in 4 blocks:" "@New<plugin::Sound>@: leaked 8 bytes in 1 block of plugin::Sound")
 strata_expect_outside(exit_is_quiet_after_a_librarys_destructors plugin_host NEVER "strata:")
-strata_expect_outside(frames_are_offsets_without_a_symboliser ${reload} ONCE ${total}
-  "leaked 200 bytes in 1 block from .resident.\n    ./-e ..a. 'b' [0-9]+.so.0x[0-9a-f]+\n"
+strata_expect_outside(the_symbol_table_names_frames_without_a_symboliser ${reload} ONCE ${total}
+  "leaked 200 bytes in 1 block from .resident.\n    ./-e ..a. 'b' [0-9]+.so.0x[0-9a-f]+: plugin::First"
   UNDER ${CMAKE_COMMAND} -E env PATH=${here})
 find_program(STRATA_ADDR2LINE NAMES addr2line llvm-addr2line)
 if(STRATA_ADDR2LINE)

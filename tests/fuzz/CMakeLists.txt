@@ -20,6 +20,8 @@ foreach(variant fast debug)
 endforeach()
 strata_add_fuzzer(mistakes fast mistakes_fuzz.cpp ../model/drive_mistake.cpp)
 strata_add_fuzzer(budgets fast budgets_fuzz.cpp)
+strata_add_fuzzer(capture fast capture_fuzz.cpp)
+target_compile_definitions(fuzz_capture PRIVATE OUTPUT="${CMAKE_CURRENT_BINARY_DIR}/fuzzed_report")
 
 set(bench ${PROJECT_SOURCE_DIR}/bench)
 strata_add_fuzzer(trace fast trace_fuzz.cpp ${bench}/trace/parser.cpp ${bench}/trace/reader.cpp)

@@ -30,7 +30,7 @@ def place(comment: str) -> str:
 def leaks_in(text: str) -> dict[str, int]:
     """Bytes by "file:line", of sites of less than 1 KiB."""
     leaks: dict[str, int] = {}
-    for site, size in re.findall(r"^(?!strata:)(?:\S*/)?(.*): leaked (\S+) ", text, re.MULTILINE):
+    for site, size in re.findall(r"^(?!strata:) *(?:\S*/)?(.*): leaked (\S+) ", text, re.MULTILINE):
         leaks[site] = leaks.get(site, 0) + int(float(size))
     return leaks
 

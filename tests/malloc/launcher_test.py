@@ -20,13 +20,14 @@ class Refusals(Case):
     def test_help(self):
         run = self.launch("--help")
         self.assertEqual(run.returncode, 0)
-        for option in ("--debug", "--profile", "--report FILE", "--report-signal", "--budget", "--leak-status", "--suppress"):
+        for option in ("--debug", "--profile", "--report FILE", "--capture FILE", "--sample SIZE", "--report-signal", "--budget", "--leak-status", "--suppress"):
             self.assertIn(option, run.stdout)
 
     def test_bad_options(self):
         for options, reason in (
                 ("--debgu", "no option"), ("--report", "needs a value"), ("--report no/r.html", "folder does not exist"),
                 ("--budget much", "not a size"), ("--budget 512", "Add a unit"), ("--debug --leak-status 256", "0 to 255"),
+                ("--sample 1KiB", "Add --capture"), ("--profile --sample 0", "is 0"), ("--capture c --report c", "one file"),
                 ("--report r.pb.gz", "Add --profile"), ("--leak-status 1", "only --debug"), ("--debug --suppress none", "no such file"),
                 ("--debug --report-signal 9", "Try USR1"), ("--report-signal USR1", "nothing to report")):
             self.assert_refused([*options.split(), "--", "echo", "ran"], 2, reason)
@@ -52,7 +53,7 @@ class Refusals(Case):
             run = self.launch("--debug", "--report", "r.json", "--", *command)
             self.assertEqual(run.returncode, 0)
             self.assertIn(reason, run.stderr)
-            self.assertEqual((self.folder / "r.json").exists(), command[0] == "bash")  # The shell's own.
+            self.assertEqual((self.folder / "r.json").exists(), reason != "a malloc of its own" and "game.sh" not in command[0], command)
             (self.folder / "r.json").unlink(missing_ok=True)
 
 
@@ -142,7 +143,8 @@ class Scripts(Case):
     def test_a_game_that_crashes_after_another_program_is_named(self):
         script = self.script(f"#!/bin/sh\n{HABITS} none\n{SUBJECT_WORDS} _exit\ntrue\n")
         said = self.launch("--debug", "--report", "r.json", script).stderr
-        self.assertRegex(said, "malloc_subject ended by .*\n.*the findings are those of .*malloc_habits")
+        self.assertIn("malloc_subject ended by", said)
+        self.assertEqual(self.report()["program"], SUBJECT[0])
 
 
 class Habits(Case):

@@ -30,8 +30,14 @@ class Leaks(Case):
 
     def test_a_wrappers_callers_are_named(self):
         said = self.launch("--debug", *SUBJECT, "lose").stderr
-        for size, caller in ((105, "The first caller"), (106, "The second caller")):
-            self.assertRegex(said, rf"leaked {size} bytes.*\n.*{place('The wrapper')}.*\n.*{place(caller)}:")
+        self.assertRegex(said, rf"leaked 211 bytes.*\n.*{place('The wrapper')}.*\n.*{place('The second caller')}:")
+        self.assertRegex(said, rf"also by way of .*{place('The first caller')}:")
+
+    def test_what_only_a_lost_block_holds_stands_under_it(self):
+        said = self.launch("--debug", "--report", "r.json", *SUBJECT, "lose").stderr
+        order = list(leaks_in(said))
+        self.assertEqual(order.index(place("The owned")), order.index(place("The owner")) + 1)
+        self.assertIn(place("The owner"), [Path(site["held_by"]).name for site in self.report()["sites"]])
 
     def test_findings_arrive_though_the_program_closed_everything(self):
         run = self.launch("--debug", *SUBJECT, "lose-one", "close")
@@ -43,10 +49,10 @@ class Leaks(Case):
         self.assertEqual(self.leaked_in_report(), set(PLANTED))
 
     def test_preloaded_by_hand_it_starts_the_symboliser_without_itself(self):
-        self.environment["PATH"] = f"{self.folder}:{self.environment['PATH']}"
-        self.script(f'#!/bin/sh\necho "[$LD_PRELOAD]" >>started\nunset LD_PRELOAD\nexec {shutil.which("addr2line")} "$@"\n', "llvm-addr2line")
+        self.environment["PATH"] = str(self.folder)
+        self.script(f'#!/bin/sh\necho "[$LD_PRELOAD]" >>started\nunset LD_PRELOAD\nexec {shutil.which("addr2line")} "$@"\n', "addr2line")
         library = Path(LAUNCHER).with_name("libstrata-malloc-debug.so")
-        run = self.plain("env", f"LD_PRELOAD={library}", *SUBJECT, "lose-one")
+        run = self.plain(shutil.which("env"), f"LD_PRELOAD={library}", *SUBJECT, "lose-one")
         self.assertEqual(leaks_in(run.stderr), {place("The one"): 777})
         self.assertEqual((self.folder / "started").read_text(), "[]\n")
 
@@ -73,6 +79,20 @@ class Suppressions(Case):
                 "^Wrapper": [], "Wrap$": [], "wrapper": []}.items():
             self.assertEqual(self.suppressed_by(f"leak:{pattern}\n".encode()), {place(each) for each in comments}, pattern)
         self.assertEqual(self.suppressed_by(b"leak:*"), set(PLANTED))
+
+    def test_the_names_that_real_files_use(self):
+        by_malloc = self.suppressed_by(b"leak:^malloc$")
+        self.assertLessEqual({place("By malloc"), place("The wrapper")}, by_malloc)
+        self.assertFalse({place("By realloc"), place("By new")} & by_malloc)
+        self.assertIn(place("By new"), self.suppressed_by(b"leak:operator new"))
+        self.assertEqual(self.suppressed_by(b"leak:^realloc$"), {place("By realloc")})
+
+    def test_an_unknown_module_is_one_that_was_unloaded(self):
+        (self.folder / "s.txt").write_text("leak:<unknown module>\nleak:NoSuchFunction\n")
+        run = self.launch("--debug", "--suppress", "s.txt", *SUBJECT, "lose-one", "unload")
+        self.assertEqual(leaks_in(run.stderr), {place("The one"): 777})
+        self.assertIn("NoSuchFunction", run.stderr)
+        self.assertNotIn("unknown module", run.stderr)
 
     def test_what_a_suppressed_block_holds_is_no_leak(self):
         self.assertEqual(self.suppressed_by(b"leak:MakeOwner"), {place("The owner"), place("The owned")})

@@ -1,6 +1,7 @@
 // usage: malloc_subject PLUGIN STEP...    Takes the steps in order.
 #include "subject.hpp"
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,6 +34,12 @@ void Fill() {
   std::printf("%d\n", mebibytes);
 }
 
+void LoseInAPluginThatGoes(const char* path) {
+  void* plugin = dlopen(path, RTLD_NOW);
+  reinterpret_cast<void* (*)(std::size_t)>(dlsym(plugin, "Make"))(110);
+  dlclose(plugin);
+}
+
 void WaitForALine() {
   std::printf("ready %d\n", getpid());
   std::fflush(stdout);
@@ -56,6 +63,7 @@ int main(int count, char** words) {
     if (step == "keep") subject::KeepBlocks(words[1]);
     if (step == "lose") subject::LoseBlocks(words[1]);
     if (step == "lose-one") g_hoard = std::malloc(777), g_hoard = nullptr;  // The one
+    if (step == "unload") LoseInAPluginThatGoes(words[1]);
     if (step == "fill") Fill();
     if (step == "wait") WaitForALine();
     if (step == "fork" && !Fork()) return 0;

@@ -12,13 +12,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # Lowest first, as docs/architecture.md draws them.
-LAYERS = ["base", "platform", "threads", "pages", "core", "faults", "files", "leak_reports", "stacks", "guards", "timeline", "tracking",
-          "heap", "allocators", "runtime", "snapshots", "budget_files", "profile", "reports", "adapters", "c_api", "tools"]
+LAYERS = ["base", "platform", "threads", "pages", "core", "faults", "files", "leak_reports", "stacks", "symbols", "guards", "tracking",
+          "heap", "allocators", "runtime", "snapshots", "budget_files", "capture", "reports", "adapters", "c_api", "tools"]
 # Public headers keep their paths, so some lie outside their layer's folder.
 PUBLIC = {"platform.hpp": "platform", "strata.h": "c_api", "strata.hpp": "adapters", "core/platform.hpp": "base",
           "allocators/snapshot_heap.hpp": "snapshots", "debug/checks.hpp": "leak_reports", "debug/leaks.hpp": "leak_reports",
-          "debug/trace.hpp": "leak_reports", "debug/guards.hpp": "guards", "debug/profile.hpp": "profile", "debug/report.hpp": "reports"}
-UNITS = {"platform_tools": "platform", "malloc": "tools"}
+          "debug/trace.hpp": "leak_reports", "debug/guards.hpp": "guards", "debug/profile.hpp": "capture", "debug/report.hpp": "reports"}
+UNITS = {"platform_tools": "platform", "platform_processes": "platform", "malloc": "tools"}
 SYSTEM = re.compile(r"^#\s*(include <(windows\.h|unistd\.h|pthread\.h|sys/)|(el)?if.*"
                     r"(_WIN32|__linux__|__APPLE__|__EMSCRIPTEN__|__ANDROID__|__ELF__))", re.MULTILINE)
 

@@ -1,8 +1,10 @@
 // Linux: a program that lives in `STRATA_STATIC_MEMORY` from before main.
+#include <fstream>
+
 #include "pages/bookkeeping.hpp"
 #include "pages/everything.hpp"
 #include "platform/os.hpp"
-#include "profile/summary.hpp"
+#include "report/json_value.hpp"
 #include "stress/os_requests.hpp"
 #include "support/errors.hpp"
 
@@ -56,9 +58,14 @@ TEST(StaticMemory, AProfileWithoutMemoryIsRefusedOrDropsSamples) {
   }
   for (void* p : blocks) heap.Free(p);
   strata::StopProfile();
-  const std::optional<strata::detail::ProfileSummary> profile = strata::detail::SummarizeGroups();
-  EXPECT_GT(profile.value().dropped, 1000U);
-  EXPECT_EQ(profile->allocators.at(0).figures.live_bytes, 0U);
+  const NoMemoryLeft none;
+  ASSERT_EQ(strata::WriteReport("full_memory.json").error, "");
+  std::ifstream file("full_memory.json");
+  const JsonValue profile =
+      JsonValue::Parse(std::string(std::istreambuf_iterator<char>(file), {}))["profile"];
+  EXPECT_GT(profile["dropped_samples"].number, 1000U);
+  EXPECT_EQ(profile["live_bytes"].number, 0U);
+
   EXPECT_TRUE(heap.Validate());
 }
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "profile/profiled.hpp"
-#include "profile/summary.hpp"
+#include "reports/figures.hpp"
 #include "strata/adapters/stl.hpp"
 
 namespace strata_test {
@@ -138,17 +138,18 @@ TEST_F(Advised, ABlockThatAnotherThreadFreesIsMentioned) {
             std::string::npos);
 }
 
-TEST(Advice, NoLifetimeIsAdvisedOnceALineWasCutFromAStack) {
-  for (const bool cut : {false, true}) {
-    detail::ProfileSummary summary;
-    summary.cut_stacks = cut;
-    summary.frames_ended = 100;
-    summary.sites.resize(2);
-    summary.sites[0].place = "a.cpp:1";
-    summary.sites[0].evidence.samples = 100;
-    summary.sites[0].evidence.frame.frames = 100;
-    detail::Advise(summary);
-    EXPECT_EQ(summary.sites[0].advice.kind == nullptr, cut);
+TEST(Advice, NoLifetimeIsAdvisedIfASampleIsMissing) {
+  for (const bool whole : {true, false}) {
+    detail::report::ProfileFigures profile;
+    profile.is_whole = whole;
+    profile.frames = 100;
+    profile.lines.resize(1);
+    detail::report::SiteFigures& site = profile.sites.emplace_back();
+    site.place = {.name = "a.cpp:1", .is_own = true};
+    site.evidence.samples = 100;
+    site.evidence.frame.frames = 100;
+    detail::report::Advise(profile);
+    EXPECT_EQ(site.advice.kind != nullptr, whole);
   }
 }
 

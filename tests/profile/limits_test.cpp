@@ -1,7 +1,7 @@
 // Starting and stopping, and what a profile may cost.
 #include "core/unreported.hpp"
 #include "profile/profiled.hpp"
-#include "profile/summary.hpp"
+
 #include "strata/adapters/detail/panel.hpp"
 #include "strata/strata.h"
 #include "support/steps.hpp"
@@ -98,21 +98,22 @@ STRATA_DETAIL_NOINLINE void Wander(unsigned path, int depth) {
 // It uses up the process's names, so ctest runs it in a process of its own.
 TEST_F(Limits, EndlessStacksAndNamesAreSummed) {
   ASSERT_TRUE(StartProfile({1}));
-  constexpr unsigned kCalls = 17'000;
-  for (unsigned path = 0; path != kCalls; ++path) Wander(path, 15);
+  constexpr unsigned kCalls = 40'000;
+  for (unsigned path = 0; path != kCalls; ++path) Wander(path, 16);
   for (unsigned i = 0; i != 5000; ++i) {
     const ProfileTag tag("entity " + std::to_string(i));
     Wander(0, 0);
   }
-  const std::optional<detail::ProfileSummary> groups = detail::SummarizeGroups();
-  ASSERT_TRUE(groups.has_value());
-  EXPECT_LE(groups->tags.size(), 4097U);
-  EXPECT_STREQ(groups->tags[0].name, "(others)");
-  EXPECT_EQ(groups->allocators[0].figures.total_bytes, (kCalls + 5000) * 100);
-  EXPECT_EQ(groups->dropped, 0U);
-#if !defined(__wasm__)
-  EXPECT_TRUE(groups->cut_stacks);
-#endif
+  const JsonValue report = Report();
+  const JsonValue& profile = report["profile"];
+  EXPECT_LE(profile["tags"].items.size(), 4097U);
+  EXPECT_GT(profile["tags"].With("name", "(others)")["total_bytes"].number, 0U);
+  EXPECT_EQ(profile["allocators"].items.at(0)["total_bytes"].number, (kCalls + 5000) * 100);
+  EXPECT_EQ(profile["dropped_samples"].number, 0U);
+  EXPECT_NE(Read("profile.json").find("4,096 names of tags"), std::string::npos);
+  std::uint64_t sum = 0;
+  for (const JsonValue& site : profile["sites"].items) sum += site["total_bytes"].number;
+  EXPECT_EQ(sum, (kCalls + 5000) * 100);
 }
 
 }  // namespace

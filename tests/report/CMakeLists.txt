@@ -5,6 +5,16 @@ function(add_play_test command variant workers role)
   set_tests_properties(budgets_${command}_${run} PROPERTIES FIXTURES_${role} budgets_${run} TIMEOUT 300 ${ARGN})
 endfunction()
 
+find_program(STRATA_CHROMIUM NAMES chromium chromium-browser google-chrome)
+mark_as_advanced(STRATA_CHROMIUM)
+# `write` is a shell command that makes page.html.
+function(strata_add_browser_test name write)
+  add_test(NAME report_browser_${name}
+    COMMAND ${CMAKE_COMMAND} "-DWRITE=${write}" -DBROWSER=${STRATA_CHROMIUM} -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/browser_${name}
+            -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/browser.cmake)
+  set_tests_properties(report_browser_${name} PROPERTIES LABELS outside TIMEOUT 300 SKIP_REGULAR_EXPRESSION "Skipped: Chromium")
+endfunction()
+
 foreach(variant fast debug)
   string(REPLACE fast strata library ${variant})
   add_library(report_scratch_${variant} STATIC scratch.cpp)
@@ -37,15 +47,8 @@ foreach(variant fast debug)
   add_play_test(typo ${variant} 1 REQUIRED PASS_REGULAR_EXPRESSION "\"forrest\" names no allocator")
 
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
-    find_program(STRATA_CHROMIUM NAMES chromium chromium-browser google-chrome)
-    mark_as_advanced(STRATA_CHROMIUM)
     foreach(page awkward profiled)
-      add_test(NAME report_browser_${page}_${variant}
-        COMMAND ${CMAKE_COMMAND} -DPLAY=$<TARGET_FILE:${play}> -DPAGE=${page} -DBROWSER=${STRATA_CHROMIUM}
-                -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/browser_${page}_${variant}
-                -P ${CMAKE_CURRENT_SOURCE_DIR}/browser.cmake)
-      set_tests_properties(report_browser_${page}_${variant} PROPERTIES
-        LABELS outside TIMEOUT 300 SKIP_REGULAR_EXPRESSION "Skipped: Chromium")
+      strata_add_browser_test(${page}_${variant} "'$<TARGET_FILE:${play}>' ${page} page.html 1")
     endforeach()
   endif()
 endforeach()

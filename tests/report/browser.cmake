@@ -1,4 +1,4 @@
-# Writes a page with the command PAGE of PLAY, appends browser.js, and opens it in headless BROWSER. FOLDER is for its files.
+# Has the shell command WRITE make page.html in FOLDER, appends browser.js, and opens it in headless BROWSER.
 if(NOT BROWSER)
   message("Skipped: Chromium is not installed.")
   return()
@@ -6,7 +6,7 @@ endif()
 
 file(REMOVE_RECURSE ${FOLDER})
 file(MAKE_DIRECTORY ${FOLDER})
-execute_process(COMMAND ${PLAY} ${PAGE} ${FOLDER}/page.html 1 COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND sh -c ${WRITE} WORKING_DIRECTORY ${FOLDER} COMMAND_ERROR_IS_FATAL ANY)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/browser.js script)
 file(APPEND ${FOLDER}/page.html "<script>${script}</script>")
 
@@ -17,7 +17,7 @@ endif()
 execute_process(
   COMMAND ${BROWSER} --headless ${as_root} --disable-gpu --disable-quic --no-first-run
           --disable-background-networking --disable-component-update --disable-sync --enable-logging=stderr
-          --user-data-dir=${FOLDER}/profile --dump-dom ${FOLDER}/page.html
+          --window-size=640,900 --virtual-time-budget=20000 --user-data-dir=${FOLDER}/profile --dump-dom ${FOLDER}/page.html
   OUTPUT_VARIABLE page ERROR_VARIABLE log)
 string(REGEX MATCH "<title>[^<]*" verdict "${page}")
 if(NOT verdict STREQUAL "<title>passed")

@@ -1,75 +1,104 @@
-// Runs after the script of the page that `play awkward` or `play profiled` writes, and leaves the verdict in its title.
-{
+// Runs after the script of a page that `play` or strata-report has written, and leaves the verdict in its title.
+(async () => {
   const faults = [];
   const expect = (what, found, wanted) => {
     if (JSON.stringify(found) !== JSON.stringify(wanted)) faults.push(`${what}: ${JSON.stringify(found)}`);
   };
   const all = selector => [...document.querySelectorAll(selector)];
-  const column = (id, index) => all(`#${id} tbody tr`).map(row => row.cells[index].textContent);
+  const texts = selector => all(selector).map(node => node.textContent.trim());
+  const column = (id, index) => all(`#${id} tbody tr`).map(row => row.cells[index].textContent.trim());
   const click = (id, text) => all(`#${id} button`).find(button => button.textContent === text).click();
-  const name = `<\/script><img src=x onerror=document.title='run'><\!--<script> "é森" &amp; \ufffd`;
-  const names = () => all('#allocators bdi').map(node => node.textContent);
+  const set = (name, value) => {
+    const [control] = all(`[name=${name}]`);
+    control.value = value;
+    control.dispatchEvent(new Event(control.type === 'select-one' ? 'change' : 'input'));
+  };
+  const back = () => new Promise(done => {
+    addEventListener('popstate', done, {once: true});
+    history.back();
+  });
+  const report = JSON.parse(all('#data')[0].textContent);
+  const name = '\x3c/script><img src=x onerror=document.title=\'run\'>\x3c!--\x3cscript> "é森" &amp; \ufffd';
+  const boxes = () => all('#flame button');
 
-  expect('elements', [all('img').length, all('script').length], [0, 3]);
-  expect('profile is shown', all('.profile')[0].hidden, !data.profile);
-  if (!data.profile) {
+  function checkAllocators() {
+    const names = () => texts('#allocators bdi');
     expect('names', [names().includes(name), names().includes('small')], [true, true]);
     click('allocators', 'Used');
     expect('most used', names().slice(0, 2), [name, 'small']);
     click('allocators', 'Peak against budget');
     expect('nearest its budget', names()[0], 'small');
-    const map = all('#allocators canvas')[0];
-    const pixels = map.getContext('2d').getImageData(0, 0, map.width, map.height).data;
-    expect('map is drawn', pixels.some(value => value !== 0), true);
+    const [map] = all('#allocators canvas');
+    expect('map is drawn', map.getContext('2d').getImageData(0, 0, map.width, map.height).data.some(value => value !== 0), true);
   }
 
-  if (data.profile) {
-    const choose = (group, value) => document.querySelector(`[name=${group}][value=${value}]`).click();
-    const boxes = () => all('#flame button');
-    const widest = () => boxes().findLast(box => box.style.width.startsWith('95'))?.textContent;
-    expect('sites', data.profile.sites.length, 5001);
-    expect('advice', column('advice', 0), ['frame', 'growing']);
-    expect('tags', [column('tags', 0).slice(0, 2), column('tags', 2)[0]], [[name, 'temporary'], '244.1 KiB']);
-    expect('at the peak', boxes()[0].textContent, 'all (585.9 KiB)');
-    expect('few boxes', boxes().length < 1000, true);
-    choose('flame', 'live_bytes');
-    expect('live', boxes()[0].textContent, 'all (488.3 KiB)');
-    choose('flame', 'total_bytes');
-    expect('all allocated', [boxes()[0].textContent, widest()?.endsWith('(9.5 MiB)')], ['all (10 MiB)', true]);
-    boxes().find(box => box.title.includes('Wander')).click();
-    expect('zoomed', [widest(), boxes().filter(box => box.textContent.includes('Wander')).length > 10], [undefined, true]);
-    expect('by allocator', all('#stacked bdi').map(node => node.textContent), [name]);
-    choose('stacked', 'tag');
-    expect('by tag', all('#stacked bdi').map(node => node.textContent).slice(-2), ['17 more', 'no tag']);
-    expect('bands', all('#stacked path').at(-1).getBBox().height > 50, true);
-    expect('frames', all('#timeline path').length, 2);
-    const filter = document.getElementById('lines-filter');
-    filter.value = 'Temporary';
-    filter.dispatchEvent(new Event('input'));
-    expect('filtered', column('lines', 7), ['frame']);
-  } else if (data.tracked) {
-    expect('level', all('#timeline .level text').map(node => node.textContent), [name.slice(0, 63)]);
+  function checkLeaks() {
+    expect('level', texts('#timeline .level text'), [name.slice(0, 63)]);
     expect('curves', all('#timeline path').map(path => path.getBBox().height > 50), [true, true]);
-    expect('first rows', column('sites', 0).length, 200);
-    click('sites', 'Bytes');
-    expect('largest', column('sites', 5).slice(0, 2), ['5 MiB', '2.9 KiB']);
-    expect('file', column('sites', 1)[0], name + ':1');
-    click('sites', 'Bytes');
-    expect('smallest', column('sites', 5).slice(0, 11),
-           [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11].map(n => `${n}0 B`));
-    click('sites', 'Show more');
-    expect('all rows', column('sites', 0).length, 301);
-    document.getElementById('only-leaks').click();
-    click('sites', 'Site');
-    expect('by line', column('sites', 1).slice(8, 11), ['a.cpp:9', 'a.cpp:10', 'a.cpp:11']);
-    expect('leaks only', column('sites', 0).filter(state => !state.startsWith('leaked')), []);
-    expect('sorted column', all('#sites [aria-sort=ascending]').map(node => node.textContent), ['Site']);
-    const filter = document.getElementById('filter');
-    filter.value = 'A.cpp:30';
-    filter.dispatchEvent(new Event('input'));
-    expect('filtered', column('sites', 1), ['a.cpp:30', 'a.cpp:300']);
-  } else {
-    expect('untracked', document.getElementById('sites').innerText.includes('not tracked'), true);
+    expect('leaks are on the first screen', all('#leaks')[0].getBoundingClientRect().top < 500, true);
+    expect('first rows', column('leaks', 0).length, 20);
+    expect('states', [...new Set(column('leaks', 0))].every(state => /^(lost|reachable)$/.test(state)), true);
+    click('leaks', 'Bytes');
+    expect('largest', column('leaks', 5).slice(0, 2), ['5 MiB', '2.9 KiB']);
+    click('leaks', 'Bytes');
+    expect('smallest', column('leaks', 5).slice(0, 3), ['10 B', '20 B', '30 B']);
+    click('leaks', 'Line');
+    expect('by line', column('leaks', 1).filter(line => line.startsWith('a.cpp')).slice(8, 11), ['a.cpp:9', 'a.cpp:10', 'a.cpp:11']);
+    click('leaks', 'Show more');
+    expect('more rows', column('leaks', 0).length, 40);
+    set('filter', 'A.cpp:30');
+    expect('filtered', column('leaks', 1), ['a.cpp:30']);
   }
+
+  async function checkProfile() {
+    const widest = () => boxes().findLast(box => box.style.width.startsWith('95'))?.textContent;
+    expect('sites', report.profile.sites.length, 5001);
+    expect('advice by what it saves', column('advice', 0), ['frame', 'growing']);
+    expect('tags', [column('tags', 0).slice(0, 2), column('tags', 2)[0]], [[name, 'temporary'], '244.1 KiB']);
+    expect('at the peak', [boxes()[0].textContent, boxes().length < 1000], ['all (585.9 KiB)', true]);
+    set('measure', 'total_bytes');
+    expect('all allocated', [boxes()[0].textContent, widest()?.endsWith('(9.5 MiB)')], ['all (10 MiB)', true]);
+    const wander = boxes().find(box => box.title.includes('Wander'));
+    wander.focus();
+    wander.click();
+    expect('zoomed, with the focus', [widest(), document.activeElement.title.includes('Wander')], [undefined, true]);
+    expect('one stop for Tab', boxes().filter(box => box.tabIndex === 0).length, 1);
+    await back();
+    await back();
+    expect('after Back', [all('[name=measure]')[0].value, boxes()[0].textContent], ['peak_bytes', 'all (585.9 KiB)']);
+    all('[name=bands][value=tag]')[0].click();
+    expect('by tag', texts('#stacked bdi').includes('17 more'), true);
+    set('filter', 'Temporary');
+    expect('the filter sums, marks and reaches the graph', [/9.5 MiB allocated/.test(texts('#matched')), texts('#lines mark'), boxes()[0].textContent],
+           [true, ['temporary'], 'all (97.7 KiB)']);
+    expect('address', location.hash, '#filter=Temporary&bands=tag');
+    set('filter', '');
+    click('advice', 'Show its stacks');
+    expect('advice leads to its line', [column('lines', 1), all('#lines details')[0].open], [['temporary'], true]);
+    set('filter', '');
+    const [chart] = all('#stacked svg'), box = chart.getBoundingClientRect();
+    chart.dispatchEvent(new PointerEvent('pointerdown', {clientX: box.left + box.width / 2}));
+    dispatchEvent(new PointerEvent('pointermove', {clientX: box.right}));
+    dispatchEvent(new PointerEvent('pointerup'));
+    expect('dragged', [column('grew', 0).length, /Wander/.test(column('grew', 0)), /^\+2[4-7]\d(\.\d)? KiB/.test(column('grew', 1))], [1, true, true]);
+  }
+
+  function checkComparison() {
+    expect('peaks', [column('peaks', 0), column('peaks', 4)[1]], [['the whole program', 'level "cave"', 'level "city"'], 'grew']);
+    expect('the line that grew', /LoadTextures/.test(column('changes', 0)[0]), true);
+    set('measure', 'level:cave');
+    expect("a level's own peak", /^all \(1[56]/.test(boxes()[0].textContent), true);
+  }
+
+  expect('elements', [all('img').length, all('script').length], [0, 3]);
+  expect('the run is named', /UTC/.test(texts('#run')), true);
+  expect('it fits a narrow window', document.documentElement.scrollWidth <= innerWidth, true);
+  expect('the filter is the first stop for Tab', all('input, button, select, summary')[0].id, 'filter');
+  expect('profile is shown', all('.profile')[0].hidden, !report.profile);
+  if (report.comparison) checkComparison();
+  else if (report.profile) await checkProfile();
+  else checkAllocators();
+  if (!report.profile && report.tracked) checkLeaks();
+  if (!report.tracked) expect('untracked', /not tracked/.test(texts('#sites')), true);
   document.title = faults.length ? faults.join('; ') : 'passed';
-}
+})();

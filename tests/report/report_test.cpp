@@ -72,7 +72,7 @@ TEST_F(Report, NamesStayText) {
   const StackAllocator invalid({.name = "a\xFF\xC0\xAF\xED\xA0\x80\xF4\x90\x80\x80\xE6\xA3"});
   const JsonValue data = Data();
   for (const std::string& name : AwkwardNames())
-    EXPECT_NO_THROW(static_cast<void>(data["allocators"].With("name", name)));
+    EXPECT_NO_THROW(static_cast<void>(data["allocators"].With("name", name.substr(0, 4095))));
   std::string replaced = "a";
   for (int i = 0; i != 12; ++i) replaced += "\xEF\xBF\xBD";
   EXPECT_EQ(data["allocators"].items.back()["name"].text, replaced);

@@ -75,6 +75,8 @@ class AllocatorBase : Immovable {
   [[nodiscard]] bool Reserve(std::size_t bytes);
   [[nodiscard]] bool Owns(const void* p) const noexcept;
   [[nodiscard]] Stats GetStats() noexcept;
+  /// Only `budget`, `committed` and `peak`. O(1), with no lock.
+  [[nodiscard]] Stats GetPageStats() const noexcept;
   [[nodiscard]] bool Validate();
 
   /// Reports why a request failed. Returns only if the handler asks for a retry.
@@ -115,6 +117,7 @@ class AllocatorBase : Immovable {
   Engine* engine = nullptr;
   std::size_t max_size = 0;
   std::size_t max_align = 0;
+  std::uintptr_t stack_owner = 0;  ///< The thread on whose stack it lies, unless that is the first.
 
   // Set once, before users share it; atomic since reports may already be reading.
   std::atomic<AllocatorBase*> level_stack{nullptr};  ///< For a level, its stack.

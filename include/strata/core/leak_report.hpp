@@ -19,6 +19,7 @@ struct LeakSite {
   std::vector<std::string> stack;      ///< "file:line: function", innermost first, when one was recorded.
   std::size_t lost_blocks = 0;         ///< Those that nothing points to any more. Known only on Linux.
   std::vector<std::string> callers{};  ///< Where the site is a wrapper, some of the lines that called it.
+  std::string held_by{};               ///< "file:line" of lost blocks that alone lead to these, or empty.
 };
 
 struct LeakReport {
@@ -28,7 +29,7 @@ struct LeakReport {
   std::vector<LeakSite> sites;  ///< Largest first. `Shutdown` puts those with lost blocks before the others.
   bool differences = false;  ///< From `Compare`: the blocks differ between two snapshots, and are no leaks.
 
-  /// A summary, then a `file:line: ...` line for each site.
+  /// A summary, then a `file:line: ...` line for each line of source, with its largest stack.
   [[nodiscard]] std::string ToString() const;
 };
 

@@ -21,7 +21,9 @@ struct SampledBlocks {
   Relaxed<bool> any;           ///< There may be samples.
   Relaxed<std::size_t>
       taken;  ///< In all profiles. It numbers them, so that a marker can tell the later ones.
-  std::atomic<std::size_t> earlier_bytes{0};  ///< What was in use when the profile started.
+  mutable std::uint32_t noted_in =
+      0;  ///< The last profile that recorded the allocator, and what it had committed then.
+  std::size_t committed = 0;
 };
 
 /// Its functions are called with no lock held but an `AllocatorLock`.

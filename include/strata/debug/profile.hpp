@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "strata/core/file_result.hpp"
 #include "strata/threads/thread_state.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE {
@@ -17,6 +18,15 @@ struct ProfileOptions {
 bool StartProfile(ProfileOptions options = {}) noexcept;
 /// The figures stay until the next start. Any thread.
 void StopProfile() noexcept;
+
+/// Starts a profile that streams to a file, which `strata-report` explains. The file survives a crash. It
+/// fails, and nothing changes, if a profile is running or the file cannot be made. O(pages). Any thread.
+FileResult StartCapture(std::string_view path, ProfileOptions options = {});
+/// Adds every allocator's state, and closes the capture. A normal exit does so too. It fails if the disk ran
+/// full meanwhile; the file then ends there. Without a capture it does nothing. Any thread.
+FileResult StopCapture();
+/// A bookmark in the running profile or capture, with each allocator's figures. O(pages). Any thread.
+void MarkMoment(std::string_view name) noexcept;
 
 /// Labels what this thread allocates for as long as it lives; the innermost counts. It needs no heap of its
 /// own. Like a `Scope`, it must end on the thread that made it, unless a `FiberState` carries it along.

@@ -28,6 +28,14 @@ enum class LockRank : std::uint8_t {
   kPages,
 };
 
+/// During a fork, the thread that has taken every lock. Other libraries' handlers run on it meanwhile, and
+/// may allocate, so for that thread locking and unlocking do nothing.
+extern STRATA_DETAIL_DATA Relaxed<std::uintptr_t> g_holder_of_every_lock;
+[[nodiscard]] bool IsHolderOfEveryLock() noexcept;
+[[nodiscard]] STRATA_DETAIL_INLINE bool HoldsEveryLock() noexcept {
+  return g_holder_of_every_lock.Get() != 0 && IsHolderOfEveryLock();
+}
+
 // For assertions, and about this thread.
 [[nodiscard]] bool HoldsLock(LockRank rank) noexcept;
 [[nodiscard]] bool MayWaitFor(LockRank rank) noexcept;
@@ -35,8 +43,8 @@ void NoteLocked(LockRank rank) noexcept;
 void NoteUnlocked(LockRank rank) noexcept;
 /// Whether it holds none of the locks that any request may need, and so may make a system call.
 [[nodiscard]] inline bool MayCallSystem() noexcept {
-  return !HoldsLock(LockRank::kPages) && !HoldsLock(LockRank::kBookkeeping) &&
-         !HoldsLock(LockRank::kNamedBudgets) && !HoldsLock(LockRank::kThreads);
+  return HoldsEveryLock() || (!HoldsLock(LockRank::kPages) && !HoldsLock(LockRank::kBookkeeping) &&
+                              !HoldsLock(LockRank::kNamedBudgets) && !HoldsLock(LockRank::kThreads));
 }
 
 /// A waiter spins briefly, and then sleeps until it is woken. It needs no construction, survives `fork`, and
@@ -47,6 +55,9 @@ class Mutex {
   constexpr explicit Mutex(LockRank rank) noexcept : rank_(rank) {}
 
   [[nodiscard]] bool TryLock() noexcept {
+    if (HoldsEveryLock()) [[unlikely]] {
+      return true;
+    }
     std::uint32_t free = kFree;
     if (!state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire, std::memory_order_relaxed))
       return false;
@@ -56,13 +67,19 @@ class Mutex {
   /// Spins for as long as a holder that is running usually needs, and never gives up its core.
   [[nodiscard]] bool TryLockSoon() noexcept { return TryLock() || Spin(); }
   void Lock() noexcept {
-    STRATA_DETAIL_ASSERT(MayWaitFor(rank_));
+    STRATA_DETAIL_ASSERT(HoldsEveryLock() || MayWaitFor(rank_));
     if (!TryLock()) [[unlikely]] {
       Wait();
     }
   }
   void Unlock() noexcept {
-    if constexpr (kAssertions) NoteUnlocked(rank_);
+    if (HoldsEveryLock()) [[unlikely]] {
+      return;
+    }
+    // One that a handler of a fork has made was never locked.
+    if constexpr (kAssertions) {
+      if (state_.load(std::memory_order_relaxed) != kFree) NoteUnlocked(rank_);
+    }
     if (state_.exchange(kFree, std::memory_order_release) == kAwaited) [[unlikely]] {
       Wake();
     }
@@ -70,7 +87,7 @@ class Mutex {
 
   /// For assertions: it is locked, and this thread holds a lock of its rank.
   [[nodiscard]] bool IsHeld() const noexcept {
-    return state_.load(std::memory_order_relaxed) != kFree && HoldsLock(rank_);
+    return HoldsEveryLock() || (state_.load(std::memory_order_relaxed) != kFree && HoldsLock(rank_));
   }
 
  private:

@@ -99,12 +99,12 @@ struct Sampler {
   /// Counts a block that is no sample. `left` was read from `bytes_left`, and is more than the block.
   STRATA_DETAIL_INLINE void Pass(std::size_t left, std::size_t size) noexcept {
     bytes_left.Set(left - Max(size, 1));
-    newest_site = nullptr;
+    newest_site = 0;
   }
 
   Relaxed<std::size_t> bytes_left;  ///< Until the next sample. A new profile sets it to 0.
   /// While its last call was one that was sampled: that block's site and size.
-  void* newest_site = nullptr;
+  std::uint64_t newest_site = 0;
   std::size_t newest_size = 0;
   std::uint64_t random = 0;
   std::uint32_t run = 0;  ///< The profile that the other members belong to.

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "../modules.hpp"
-#include "../posix/descriptor.hpp"
+
 #include "strata/base/sizes.hpp"
 
 #define STRATA_DETAIL_HAS_MODULES
@@ -19,34 +19,26 @@ namespace {
 
 // The headers and the build id, which are the same in memory as in the file.
 constexpr std::size_t kStampBytes = 1024;
-constexpr int kMostHeldFiles = 64;
 
-constinit std::atomic<int> g_held_files{0};
-
-Module ModuleAt(const char* name, std::uintptr_t first_byte) noexcept {
-  if (name[0] != '\0') return {name, {Pointer<char>(first_byte), kStampBytes}};
+Module ModuleAt(const char* name, std::uintptr_t first_byte, std::uintptr_t bias) noexcept {
+  if (name[0] != '\0') return {name, {Pointer<char>(first_byte), kStampBytes}, first_byte, bias};
   static constinit std::atomic<const char*> program{nullptr};
   if (program.load() == nullptr) program = Pointer<char>(getauxval(AT_EXECFN));
-  return {program.load() != nullptr ? program.load() : "program", {}};
+  return {program.load() != nullptr ? program.load() : "program", {}, first_byte, bias, true};
 }
 
 // Until `visit` returns false.
 template <std::predicate<Module, std::uintptr_t, const ElfW(Phdr) &> F>
 void VisitSegments(F visit) noexcept {
   const auto in_module = [](dl_phdr_info* info, std::size_t /*size*/, void* call) {
-    const Module module = ModuleAt(info->dlpi_name, AlignDown(Address(info->dlpi_phdr), 4 * kKiB));
+    const Module module =
+        ModuleAt(info->dlpi_name, AlignDown(Address(info->dlpi_phdr), 4 * kKiB), info->dlpi_addr);
     for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
       if (segment.p_type == PT_LOAD && !(*static_cast<F*>(call))(module, info->dlpi_addr, segment)) return 1;
     }
     return 0;
   };
   dl_iterate_phdr(in_module, &visit);
-}
-
-bool IsFileOf(Module module, int file) noexcept {
-  char start[kStampBytes];
-  return pread(file, start, sizeof start, 0) == sizeof start &&
-         module.stamp == std::string_view(start, sizeof start);
 }
 
 }  // namespace
@@ -57,7 +49,7 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
   dl_find_object object;
   if (_dl_find_object(Pointer(address), &object) != 0 || object.dlfo_link_map == nullptr) return;
   const link_map& map = *object.dlfo_link_map;
-  found(ModuleAt(map.l_name, Address(object.dlfo_map_start)), address - map.l_addr);
+  found(ModuleAt(map.l_name, Address(object.dlfo_map_start), map.l_addr), address - map.l_addr);
 }
 #else
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
@@ -71,10 +63,11 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
 
 bool StaysLoaded(std::uintptr_t address) noexcept {
   const char* own = nullptr;
-  FindModule(Address(&g_held_files), [&own](Module module, std::uintptr_t) { own = module.path.data(); });
+  FindModule(reinterpret_cast<std::uintptr_t>(&ModuleAt),
+             [&own](Module module, std::uintptr_t) { own = module.path.data(); });
   bool stays = false;
   FindModule(address, [&](Module module, std::uintptr_t) {
-    stays = module.stamp.empty() || module.path.data() == own || module.FileName().starts_with("libc.so");
+    stays = module.is_program || module.path.data() == own || module.FileName().starts_with("libc.so");
   });
   return stays;
 }
@@ -97,24 +90,6 @@ void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> visi
     if ((segment.p_flags & PF_W) != 0) visit(module, begin, begin + segment.p_memsz);
     return true;
   });
-}
-
-int HoldModuleFile(Module module) noexcept {
-  if (module.stamp.empty() || module.IsStrata() || module.IsRuntime() ||
-      g_held_files.load() >= kMostHeldFiles)
-    return -1;
-  ++g_held_files;
-  const Undisturbed undisturbed;
-  return OpenModuleFile(module, -1);
-}
-
-int OpenModuleFile(Module module, int held_file) noexcept {
-  if (module.stamp.empty()) return Descriptor::Open("/proc/self/exe", O_RDONLY).Aside().Release();
-  // The program may have closed the held file, and its number may be another's by now.
-  Descriptor file = held_file >= 0 && IsFileOf(module, held_file)
-                        ? Descriptor(fcntl(held_file, F_DUPFD_CLOEXEC, 0))
-                        : Descriptor::Open(module.path.data(), O_RDONLY);
-  return file && IsFileOf(module, file.Get()) ? file.Aside().Release() : -1;
 }
 
 bool IsStatic(const void* p) noexcept {

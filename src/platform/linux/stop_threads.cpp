@@ -91,7 +91,8 @@ class Tracer : Immovable {
   Tracer(std::size_t threads, ThreadVisitor visit, FunctionRef<void()> work) noexcept
       : stopped_(2 * threads + 256), visit_(visit), work_(work) {}
 
-  [[nodiscard]] bool Run() noexcept {
+  /// `names_tracer` is for where Yama lets only parents trace.
+  [[nodiscard]] bool Run(bool names_tracer) noexcept {
     if (stack_.empty() || stopped_.empty()) return false;
     // The program's handlers must not run in the other process.
     sigset_t all;
@@ -102,11 +103,12 @@ class Tracer : Immovable {
         clone([](void* self) { return static_cast<Tracer*>(self)->Trace(), 0; },
               stack_.data() + stack_.size(), CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_UNTRACED, this);
     if (tracer > 0) {
-      prctl(PR_SET_PTRACER, tracer, 0, 0, 0);  // Where Yama allows only parents to trace.
+      if (names_tracer) syscall(SYS_prctl, PR_SET_PTRACER, long{tracer}, 0L, 0L, 0L);
       may_start_.store(true);
       // Raw, since the two share this thread's state in the C library.
       while (syscall(SYS_wait4, tracer, nullptr, __WALL, nullptr) < 0 && errno == EINTR) {
       }
+      if (names_tracer) syscall(SYS_prctl, PR_SET_PTRACER, g_programs_tracer.load(), 0L, 0L, 0L);
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return done_.load();
@@ -185,7 +187,7 @@ bool WithOtherThreadsStopped(ThreadVisitor visit, FunctionRef<void()> work) noex
   const Undisturbed undisturbed;
   std::size_t threads = 0;
   if (!VisitThreadsOf(getpid(), [&threads](pid_t /*thread*/) { ++threads; })) return false;
-  if (threads != 1) return Tracer(threads, visit, work).Run();
+  if (threads != 1) return Tracer(threads, visit, work).Run(false) || Tracer(threads, visit, work).Run(true);
   work();
   return true;
 }

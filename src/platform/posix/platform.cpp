@@ -7,6 +7,7 @@
 #include <emscripten/heap.h>
 #endif
 
+#include <csignal>
 #include <ctime>
 
 #include "../exit_mark.hpp"
@@ -29,7 +30,14 @@ void AtThreadExit(void* exit) {
   self = pthread_self();
 #endif
   g_exit_mark = {ExitMark::SealAt(Address(&g_exit_mark)), Max(Address(&g_exit_mark), self)};
+  // A signal's handler that forked now would wait for a lock that this thread holds.
+  sigset_t signals;
+  sigset_t before;
+  sigfillset(&signals);
+  for (const int fault : {SIGSEGV, SIGBUS}) sigdelset(&signals, fault);
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
   static_cast<platform::ThreadExit*>(exit)->run(*static_cast<platform::ThreadExit*>(exit));
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void MakeKey() { g_has_key = pthread_key_create(&g_key, AtThreadExit) == 0; }

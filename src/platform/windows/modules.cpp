@@ -20,7 +20,8 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
           Pointer<wchar_t>(address), &module) != 0 &&
       GetModuleFileNameW(module, wide, MAX_PATH) != 0 &&
       WideCharToMultiByte(CP_UTF8, 0, wide, -1, path, sizeof path, nullptr, nullptr) != 0) {
-    found({path, {}}, address - Address(module));
+    found({path, {}, Address(module), Address(module), module == GetModuleHandleW(nullptr)},
+          address - Address(module));
   }
 }
 
@@ -45,7 +46,5 @@ bool StaysLoaded(std::uintptr_t address) noexcept {
 }
 
 void VisitGlobals(FunctionRef<void(Module, std::uintptr_t, std::uintptr_t)> /*visit*/) noexcept {}
-// Frames stay a module and an offset here, which a debugger can look up.
-int HoldModuleFile(Module /*module*/) noexcept { return -1; }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::os

@@ -1,6 +1,5 @@
-// The C library's allocation functions and the global `new` and `delete`, which are all that the library
-// exports.
-#include <dlfcn.h>
+// The C library's allocation functions. The program's own C++ runtime builds `new` and `delete` on them.
+
 #include <malloc.h>
 #include <unistd.h>
 
@@ -9,7 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "service.hpp"
+#include "neighbours.hpp"
+#include "serving.hpp"
 #include "strata/allocators/heap.hpp"
 
 #if defined(STRATA_SHARED)
@@ -21,10 +21,9 @@ namespace {
 
 using namespace strata::detail;
 
-// Where the shared Strata serves, this library's own copy has no page and no cache, so its inline paths miss.
-STRATA_DETAIL_INLINE const MallocService& Service() noexcept {
-  return STRATA_DETAIL_SHARED_SERVICE == nullptr ? kMallocService : *STRATA_DETAIL_SHARED_SERVICE();
-}
+constinit OtherAllocator g_other;
+
+bool IsOthers(const void* p) noexcept { return g_other.free != nullptr && !Service().owns(p); }
 
 STRATA_DETAIL_INLINE void* OrNoMemory(void* p) noexcept {
   if (p == nullptr) errno = ENOMEM;
@@ -36,19 +35,21 @@ STRATA_DETAIL_INLINE void* Pop(std::size_t size, std::size_t align) noexcept {
   return strata::kDebug ? nullptr : PopLocal(thread, thread->for_malloc, size, align);
 }
 
-STRATA_DETAIL_NOINLINE void* AllocSlowly(std::size_t size, std::size_t align, const void* caller) noexcept {
-  return OrNoMemory(Service().alloc(size, align, caller));
+STRATA_DETAIL_NOINLINE void* AllocSlowly(std::size_t size, std::size_t align, MallocCall call) noexcept {
+  return OrNoMemory(Service().alloc(size, align, call));
 }
 
-STRATA_DETAIL_INLINE void* Allocate(std::size_t size, std::size_t align = kDefaultAlign) noexcept {
+STRATA_DETAIL_INLINE void* Allocate(MallocName name, std::size_t size,
+                                    std::size_t align = kDefaultAlign) noexcept {
   if (void* p = Pop(size, align)) [[likely]] {
     return p;
   }
-  return AllocSlowly(size, Max(align, kDefaultAlign), STRATA_DETAIL_CALLER());
+  return AllocSlowly(size, Max(align, kDefaultAlign), {STRATA_DETAIL_CALLER(), name});
 }
 
 STRATA_DETAIL_NOINLINE void ReleaseSlowly(void* p, Page* page, const void* caller) noexcept {
-  if (p != nullptr && !PushToBatch(page, p)) Service().release(p, caller);
+  if (p == nullptr || PushToBatch(page, p)) return;
+  IsOthers(p) ? g_other.free(p) : Service().release(p, caller);
 }
 
 STRATA_DETAIL_INLINE void Release(void* p) noexcept {
@@ -59,7 +60,8 @@ STRATA_DETAIL_INLINE void Release(void* p) noexcept {
 }
 
 STRATA_DETAIL_INLINE void* Resize(void* p, std::size_t size) noexcept {
-  if (p == nullptr) return Allocate(size);
+  if (p == nullptr) return Allocate(MallocName::kRealloc, size);
+  if (IsOthers(p)) return g_other.realloc(p, size);
   if (size != 0) return OrNoMemory(Service().resize(p, size, STRATA_DETAIL_CALLER()));
   Release(p);
   return nullptr;
@@ -76,24 +78,6 @@ void* Invalid() noexcept {
 }
 
 std::size_t OsPage() noexcept { return static_cast<std::size_t>(getpagesize()); }
-
-STRATA_DETAIL_NOINLINE void* NewSlowly(std::size_t size, std::size_t align, const void* caller) {
-  for (;;) {
-    if (void* p = Service().alloc(size, Max(align, kDefaultAlign), caller)) return p;
-    const std::new_handler handler = std::get_new_handler();
-    if (handler == nullptr) throw std::bad_alloc();
-    handler();
-  }
-}
-
-template <std::invocable F>
-STRATA_DETAIL_INLINE void* OrNull(F allocate) noexcept {
-  try {
-    return allocate();
-  } catch (...) {
-    return nullptr;
-  }
-}
 
 template <class Info>
 requires std::is_aggregate_v<Info> Info Summary(std::size_t most)
@@ -113,7 +97,9 @@ __attribute__((constructor)) void Start(int /*count*/, char** /*arguments*/, cha
   void* p = program_malloc(1);
   const bool in_use = Service().stats().blocks != 0;
   std::free(p);
-  Service().start(environment, in_use);
+  if (in_use) g_other = FindOtherAllocator();
+  if (in_use) RedirectCLibrary();
+  Service().start(environment, in_use, g_other.path);
 }
 
 }  // namespace
@@ -121,7 +107,7 @@ __attribute__((constructor)) void Start(int /*count*/, char** /*arguments*/, cha
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
 extern "C" {
 
-void* malloc(std::size_t size) noexcept { return Allocate(size); }
+void* malloc(std::size_t size) noexcept { return Allocate(MallocName::kMalloc, size); }
 void free(void* p) noexcept { Release(p); }
 void cfree(void* p) noexcept { Release(p); }
 void free_sized(void* p, std::size_t /*size*/) noexcept { Release(p); }
@@ -139,25 +125,34 @@ void* reallocarray(void* p, std::size_t count, std::size_t size) noexcept {
 }
 
 void* aligned_alloc(std::size_t align, std::size_t size) noexcept {
-  return IsPowerOfTwo(align) ? Allocate(size, align) : Invalid();
+  return IsPowerOfTwo(align) ? Allocate(MallocName::kAlignedAlloc, size, align) : Invalid();
 }
 
 int posix_memalign(void** block, std::size_t align, std::size_t size) noexcept {
   if (!IsPowerOfTwo(align) || align < sizeof(void*)) return EINVAL;
-  void* p = Service().alloc(size, Max(align, kDefaultAlign), STRATA_DETAIL_CALLER());
+  void* p = Pop(size, align);
+  if (p == nullptr)
+    p = Service().alloc(size, Max(align, kDefaultAlign),
+                        {STRATA_DETAIL_CALLER(), MallocName::kPosixMemalign});
   if (p == nullptr) return ENOMEM;
   *block = p;
   return 0;
 }
 
 void* memalign(std::size_t align, std::size_t size) noexcept {
-  return align <= SIZE_MAX / 2 + 1 ? Allocate(size, std::bit_ceil(align)) : Invalid();
+  return align <= SIZE_MAX / 2 + 1 ? Allocate(MallocName::kMemalign, size, std::bit_ceil(align)) : Invalid();
 }
 
-void* valloc(std::size_t size) noexcept { return Allocate(size, OsPage()); }
-void* pvalloc(std::size_t size) noexcept { return Allocate(RoundUp(Max(size, 1), OsPage()), OsPage()); }
+void* valloc(std::size_t size) noexcept { return Allocate(MallocName::kValloc, size, OsPage()); }
+void* pvalloc(std::size_t size) noexcept {
+  return Allocate(MallocName::kValloc, RoundUp(Max(size, 1), OsPage()), OsPage());
+}
 
-std::size_t malloc_usable_size(void* p) noexcept { return p != nullptr ? Service().usable_size(p) : 0; }
+std::size_t malloc_usable_size(void* p) noexcept {
+  return p == nullptr                                    ? 0
+         : IsOthers(p) && g_other.usable_size != nullptr ? g_other.usable_size(p)
+                                                         : Service().usable_size(p);
+}
 
 // Whether any pages went back is not known, and "perhaps" is the safer answer.
 int malloc_trim(std::size_t /*keep*/) noexcept {
@@ -197,7 +192,7 @@ int malloc_info(int options, std::FILE* to) noexcept {
 void strata_detail_presented() noexcept { Service().presented(); }
 
 // Wrappers of malloc call these.
-void* __libc_malloc(std::size_t size) noexcept { return Allocate(size); }
+void* __libc_malloc(std::size_t size) noexcept { return Allocate(MallocName::kMalloc, size); }
 void __libc_free(void* p) noexcept { Release(p); }
 void* __libc_realloc(void* p, std::size_t size) noexcept { return Resize(p, size); }
 #if defined(__clang__)
@@ -212,42 +207,3 @@ void* __libc_pvalloc(std::size_t size) noexcept STRATA_DETAIL_ALIAS(pvalloc);
 
 }  // extern "C"
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
-
-void* operator new(std::size_t size) {
-  void* p = Pop(size, kDefaultAlign);
-  return p != nullptr ? p : NewSlowly(size, kDefaultAlign, STRATA_DETAIL_CALLER());
-}
-
-void* operator new(std::size_t size, std::align_val_t alignment) {
-  const auto align = static_cast<std::size_t>(alignment);
-  void* p = Pop(size, align);
-  return p != nullptr ? p : NewSlowly(size, align, STRATA_DETAIL_CALLER());
-}
-
-void operator delete(void* p) noexcept { Release(p); }
-void operator delete(void* p, std::align_val_t /*align*/) noexcept { Release(p); }
-
-// As the standard has it, the other forms call those four, which the program may have replaced on their own.
-// clang-format off
-using std::align_val_t, std::nothrow_t, std::size_t;
-void* operator new[](size_t size) { return operator new(size); }
-void* operator new[](size_t size, align_val_t align) { return operator new(size, align); }
-void* operator new(size_t size, const nothrow_t&) noexcept { return OrNull([=] { return operator new(size); }); }
-void* operator new[](size_t size, const nothrow_t&) noexcept { return OrNull([=] { return operator new[](size); }); }
-void* operator new(size_t size, align_val_t align, const nothrow_t&) noexcept {
-  return OrNull([=] { return operator new(size, align); });
-}
-void* operator new[](size_t size, align_val_t align, const nothrow_t&) noexcept {
-  return OrNull([=] { return operator new[](size, align); });
-}
-void operator delete[](void* p) noexcept { operator delete(p); }
-void operator delete[](void* p, align_val_t align) noexcept { operator delete(p, align); }
-void operator delete(void* p, size_t) noexcept { operator delete(p); }
-void operator delete[](void* p, size_t) noexcept { operator delete[](p); }
-void operator delete(void* p, size_t, align_val_t align) noexcept { operator delete(p, align); }
-void operator delete[](void* p, size_t, align_val_t align) noexcept { operator delete[](p, align); }
-void operator delete(void* p, const nothrow_t&) noexcept { operator delete(p); }
-void operator delete[](void* p, const nothrow_t&) noexcept { operator delete[](p); }
-void operator delete(void* p, align_val_t align, const nothrow_t&) noexcept { operator delete(p, align); }
-void operator delete[](void* p, align_val_t align, const nothrow_t&) noexcept { operator delete[](p, align); }
-// clang-format on

@@ -2,10 +2,11 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "../../capture/profile.hpp"
 #include "../../core/threads.hpp"
 #include "../../platform/code_cache.hpp"
 #include "../../platform/exit_mark.hpp"
-#include "../../profile/profile.hpp"
+#include "../../platform/scan.hpp"
 #include "../../runtime/built_in.hpp"
 #include "../../runtime/small_realloc.hpp"
 #include "../../tracking/checks/patterns.hpp"
@@ -79,11 +80,11 @@ class [[nodiscard]] StateForOneCall : Immovable {
   bool ends_ = false;
 };
 
-STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bool zeroed,
-                                         const void* caller) noexcept {
+STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, MallocCall call) noexcept {
+  const bool zeroed = call.name == MallocName::kCalloc;
   AllocatorBase& heap = MallocHeap();
   const StateForOneCall state(false);
-  const Origin origin({}, {}, caller);
+  const Origin origin(SiteOfMalloc(call.name), {}, call.caller);
   // What an earlier block left would look like pointers. Zeroing clears that, and leaves fresh pages
   // untouched.
   const bool clears = kDebug && !zeroed && size >= tune::kLeastSparse && size <= 4 * kMiB;
@@ -96,18 +97,18 @@ STRATA_DETAIL_NOINLINE void* AllocInHeap(std::size_t size, std::size_t align, bo
   return p;
 }
 
-void* AllocForMalloc(std::size_t size, std::size_t align, const void* caller) noexcept {
+void* AllocForMalloc(std::size_t size, std::size_t align, MallocCall call) noexcept {
   const InCall in_call;
   void* p = AllocInCache(ThisThread()->for_malloc, size, align);
-  return p != nullptr ? FinishAlloc(p, nullptr, size, align, {{}, {}, caller})
-                      : AllocInHeap(size, align, false, caller);
+  return p != nullptr ? FinishAlloc(p, nullptr, size, align, {{}, {}, call.caller})
+                      : AllocInHeap(size, align, call);
 }
 
 void* AllocForCalloc(std::size_t size, const void* caller) noexcept {
   const InCall in_call;
   void* p = size < tune::kLeastSparse ? AllocInCache(ThisThread()->for_malloc, size, kDefaultAlign) : nullptr;
   return p != nullptr ? FinishAlloc(std::memset(p, 0, size), nullptr, size, kDefaultAlign, {{}, {}, caller})
-                      : AllocInHeap(size, kDefaultAlign, true, caller);
+                      : AllocInHeap(size, kDefaultAlign, {caller, MallocName::kCalloc});
 }
 
 void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
@@ -116,7 +117,8 @@ void* ResizeForRealloc(void* p, std::size_t size, const void* caller) noexcept {
   if (void* moved = ReallocInBucket(p, size, kDefaultAlign)) return moved;
   AllocatorBase* owner = OwnerOf(p);
   if (owner == nullptr) return TryRealloc(p, size, kDefaultAlign, {});  // It reports the pointer.
-  const auto [moved, refusal] = owner->ReallocOrRefuse(p, size, kDefaultAlign, {{}, {}, caller});
+  const auto [moved, refusal] =
+      owner->ReallocOrRefuse(p, size, kDefaultAlign, {SiteOfMalloc(MallocName::kRealloc), {}, caller});
   if (moved == nullptr) NoteRefusal(refusal, size);
   return moved;
 }
@@ -141,10 +143,30 @@ constinit const MallocService kMallocService = {
     .alloc_zeroed = AllocForCalloc,
     .resize = ResizeForRealloc,
     .release = ReleaseForFree,
-    .usable_size = [](const void* p) noexcept { return UsableSize(p, {}); },
-    .stats = []() noexcept { return MallocHeap().GetStats(); },
-    .trim = []() noexcept { Trim(); },
-    .presented = FramePresented,
+    .usable_size =
+        [](const void* p) noexcept {
+          const InCall in_call;
+          return UsableSize(p, {});
+        },
+    .owns = [](const void* p) noexcept { return FindPage(p) != nullptr; },
+    .stats =
+        []() noexcept {
+          const InCall in_call;
+          return MallocHeap().GetStats();
+        },
+    .trim =
+        []() noexcept {
+          const InCall in_call;
+          Trim();
+        },
+    .presented =
+        []() noexcept {
+          const InCall in_call;
+          FramePresented();
+        },
+    .is_inside = IsInsideMalloc,
+    .watch_forks = []() noexcept { WatchForks(IsInsideMalloc); },
+    .note_tracer = [](unsigned long process) noexcept { os::g_programs_tracer = process; },
     .start = StartSession,
 };
 

@@ -14,6 +14,9 @@ namespace {
 // Written before the program starts. A copy, since programs write over their environment.
 constinit char g_folder[1024] = {};
 constinit pid_t g_origin = 0;
+// The pipe stays open, for a program that will give up the right to open it.
+constinit int g_kept_pipe = -1;
+constinit std::uint64_t g_kept_identity = 0;
 
 // A launcher that was killed leaves its pipe behind, and nobody empties it.
 bool Write(int pipe, const protocol::Event& event) noexcept {
@@ -44,6 +47,11 @@ bool Connect(char** environment, protocol::Settings& settings, std::string& supp
   suppressions = contents.substr(sizeof settings);
   folder.copy(g_folder, folder.size());
   g_origin = getpid();
+  g_kept_pipe =
+      os::Descriptor::Open((std::string(folder) + "/" + protocol::kEventsFile).c_str(), O_WRONLY | O_NONBLOCK)
+          .Aside()
+          .Release();
+  g_kept_identity = os::FileIdentity(g_kept_pipe);
   return true;
 }
 
@@ -54,6 +62,10 @@ bool Send(protocol::Event event, std::string_view text) noexcept {
   // The first open fails if the launcher has gone. The second is a reader too, so no write raises SIGPIPE.
   const bool heard = static_cast<bool>(os::Descriptor::Open(event.text, O_WRONLY | O_NONBLOCK));
   os::Descriptor pipe = heard ? os::Descriptor::Open(event.text, O_RDWR | O_NONBLOCK) : os::Descriptor();
+  // A pipe without a reader has an error.
+  if (pollfd kept{g_kept_pipe, 0, 0};
+      !pipe && os::FileIdentity(g_kept_pipe) == g_kept_identity && poll(&kept, 1, 0) == 0)
+    pipe = os::Descriptor(fcntl(g_kept_pipe, F_DUPFD_CLOEXEC, 0));
   if (!pipe.Aside()) return false;
   event.process = getpid();
   event.origin = g_origin;
@@ -69,6 +81,6 @@ bool Send(protocol::Event event, std::string_view text) noexcept {
 
 bool IsOrigin() noexcept { return g_origin == getpid(); }
 
-std::string ReportPath(ReportFormat format) { return protocol::ReportPath(g_folder, getpid(), format); }
+String OwnCapturePath() { return protocol::CapturePath(g_folder, getpid()); }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::launcher

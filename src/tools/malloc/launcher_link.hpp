@@ -15,7 +15,7 @@ bool Send(protocol::Event event, std::string_view text = {}) noexcept;
 /// Whether this is the process that connected, and not the child of a fork.
 [[nodiscard]] bool IsOrigin() noexcept;
 
-/// Where this process leaves its report.
-[[nodiscard]] std::string ReportPath(ReportFormat format);
+/// Where this process writes its capture.
+[[nodiscard]] String OwnCapturePath();
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::launcher

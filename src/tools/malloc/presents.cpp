@@ -1,91 +1,112 @@
-// Counts a game's frames at the calls that show them. It is a library of its own, since a program that probes
-// for these names must find them only under `strata-run --profile`.
-#include <dlfcn.h>
-#include <link.h>
+// The present calls of SDL, GLX and EGL. This library defines none of their names, which a program may probe
+// for or use for variables. It redirects each module's own calls instead, as that module starts.
+#include "presents.hpp"
 
+#include <dlfcn.h>
+#include <algorithm>
+#include <array>
 #include <atomic>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <string>
-#include <vector>
+#include <utility>
 
-extern "C" __attribute__((weak)) void strata_detail_presented() noexcept;
+#include "loaded_elf.hpp"
 
+extern "C" __attribute__((weak, visibility("default"))) void strata_detail_presented() noexcept;
+
+namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
-// SDL's calls lead to those of GLX or EGL, and are one frame together.
-constinit thread_local unsigned t_depth = 0;
+// They take at most three integers or pointers, and give at most one.
+constexpr std::string_view kPresents[] = {
+    "SDL_GL_SwapWindow", "SDL_RenderPresent",  "SDL_UpdateWindowSurface", "SDL_UpdateWindowSurfaceRects",
+    "SDL_Flip",          "SDL_GL_SwapBuffers", "glXSwapBuffers",          "eglSwapBuffers"};
 
-std::vector<std::string> LoadedModules() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, std::size_t /*size*/, void* list) {
-        static_cast<std::vector<std::string>*>(list)->emplace_back(module->dlpi_name);
-        return 0;
-      },
-      &paths);
-  return paths;
-}
+// One module's calls of one function. Only the loader's thread fills these, under its lock.
+struct Redirect {
+  const char* name = nullptr;
+  std::atomic<std::uintptr_t> real{0};  // 0 until the first call, where the module binds lazily.
+  char module[1024] = {};
+};
+constinit Redirect g_redirects[64];
+constinit thread_local unsigned t_depth STRATA_DETAIL_TLS_MODEL = 0;
 
-// A library that was loaded on its own does not come next, but whoever called it has it among its
-// dependencies. After a tail call the caller is not known, and then any module's will do.
-void* FindReal(const char* name, const void* own, const void* caller) noexcept {
-  if (void* next = dlsym(RTLD_NEXT, name)) return next;
-  const auto find_in = [&](const char* path) {
-    void* module = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    void* real = module != nullptr ? dlsym(module, name) : nullptr;
-    if (module != nullptr) dlclose(module);
-    return real != own ? real : nullptr;
-  };
-  Dl_info found{};
-  if (void* real = dladdr(caller, &found) != 0 ? find_in(found.dli_fname) : nullptr) return real;
-  for (const std::string& path : LoadedModules()) {
-    if (void* real = find_in(path.c_str())) return real;
+// As the loader would have: among the global names, and then the module's own dependencies.
+std::uintptr_t Resolve(const Redirect& redirect) noexcept {
+  void* real = dlsym(RTLD_DEFAULT, redirect.name);
+  if (void* module = real == nullptr ? dlopen(redirect.module, RTLD_LAZY | RTLD_NOLOAD) : nullptr) {
+    real = dlsym(module, redirect.name);
+    dlclose(module);
   }
-  std::fprintf(
-      stderr,
-      "strata: the program calls %s, but no library that it has loaded has it. Run without --profile.\n",
-      name);
+  if (real != nullptr) return Address(real);
+  std::fprintf(stderr, "strata: the program calls %s, but no library that it has loaded has it.\n",
+               redirect.name);
   std::abort();
 }
 
-template <class Result, std::copyable... Args>
-Result Present(std::atomic<void*>& real, const char* name, Result (*own)(Args...), const void* caller,
-               Args... args) {
-  if (real.load() == nullptr) {
-    void* found = FindReal(name, reinterpret_cast<const void*>(own), caller);
-    // It stays loaded from now on, so that the address stays right.
-    if (Dl_info holder{}; dladdr(found, &holder) != 0) dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    real.store(found);
-  }
-  struct Outermost {
-    ~Outermost() {
-      if (--t_depth == 0 && strata_detail_presented != nullptr) strata_detail_presented();
-    }
-  } const outermost;
-  ++t_depth;
-  return reinterpret_cast<Result (*)(Args...)>(real.load())(args...);
+template <std::size_t kIndex>
+std::uintptr_t Stub(std::uintptr_t first, std::uintptr_t second, std::uintptr_t third) {
+  Redirect& redirect = g_redirects[kIndex];
+  if (redirect.real.load() == 0) redirect.real = Resolve(redirect);
+  return Present(redirect.real.load(), first, second, third);
 }
+
+constexpr auto kStubs = []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array{Stub<kIndex>...};
+}
+(std::make_index_sequence<std::size(g_redirects)>());
+
+// A module that is loaded again gets its old stubs back.
+void RedirectCalls(const dl_phdr_info& info, const LoadedElf& module) noexcept {
+  module.VisitImports([&](std::string_view name, std::uintptr_t& slot) {
+    const std::string_view* known = std::find(std::begin(kPresents), std::end(kPresents), name);
+    const auto is_there = [&slot](auto stub) { return reinterpret_cast<std::uintptr_t>(stub) == slot; };
+    if (known == std::end(kPresents) || slot == 0 || std::any_of(kStubs.begin(), kStubs.end(), is_there))
+      return;
+    Redirect* redirect =
+        std::find_if(std::begin(g_redirects), std::end(g_redirects), [&](const Redirect& each) {
+          return each.name == nullptr ||
+                 (each.name == known->data() && std::string_view(each.module) == info.dlpi_name);
+        });
+    if (redirect == std::end(g_redirects)) return;
+    redirect->name = known->data();
+    redirect->real = module.Holds(slot) ? 0 : slot;
+    std::snprintf(redirect->module, sizeof redirect->module, "%s", info.dlpi_name);
+    module.Store(slot,
+                 reinterpret_cast<std::uintptr_t>(kStubs[static_cast<std::size_t>(redirect - g_redirects)]));
+  });
+}
+
+// With null, those of every module.
+void RedirectCallsOf(void* code) noexcept {
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* wanted) {
+        const LoadedElf module(info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum});
+        if (wanted == nullptr || module.Holds(Address(wanted))) RedirectCalls(*info, module);
+        return 0;
+      },
+      code);
+}
+
+__attribute__((constructor)) void RedirectAtStart() { RedirectCallsOf(nullptr); }
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define STRATA_DETAIL_PRESENT(Result, name, parameters, ...)                                   \
-  extern "C" Result name parameters {                                                          \
-    static constinit std::atomic<void*> real{nullptr};                                         \
-    return Present(real, #name, name, __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__); \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
+std::uintptr_t Present(std::uintptr_t real, std::uintptr_t first, std::uintptr_t second,
+                       std::uintptr_t third) {
+  ++t_depth;
+  const std::uintptr_t result =
+      reinterpret_cast<std::uintptr_t (*)(std::uintptr_t, std::uintptr_t, std::uintptr_t)>(real)(
+          first, second, third);
+  if (--t_depth == 0 && strata_detail_presented != nullptr) strata_detail_presented();
+  return result;
+}
 
-// SDL 2's functions give an int or nothing, and SDL 3's of the same names a bool. All pass through as an int.
-STRATA_DETAIL_PRESENT(int, SDL_GL_SwapWindow, (void* window), window)
-STRATA_DETAIL_PRESENT(int, SDL_RenderPresent, (void* renderer), renderer)
-STRATA_DETAIL_PRESENT(int, SDL_UpdateWindowSurface, (void* window), window)
-STRATA_DETAIL_PRESENT(int, SDL_UpdateWindowSurfaceRects, (void* window, void* rects, int count), window,
-                      rects, count)
-STRATA_DETAIL_PRESENT(int, SDL_Flip, (void* screen), screen)
-STRATA_DETAIL_PRESENT(void, SDL_GL_SwapBuffers, ())
-STRATA_DETAIL_PRESENT(void, glXSwapBuffers, (void* display, unsigned long drawable), display, drawable)
-STRATA_DETAIL_PRESENT(unsigned, eglSwapBuffers, (void* display, void* surface), display, surface)
-STRATA_DETAIL_PRESENT(std::int32_t, vkQueuePresentKHR, (void* queue, void* info), queue, info)
+}  // namespace STRATA_DETAIL_NAMESPACE::detail
+
+// Each module's start-up code calls this, if anybody defines it, after the module was bound and before its
+// constructors.
+extern "C" __attribute__((visibility("default"))) void
+__gmon_start__() {  // NOLINT(bugprone-reserved-identifier)
+  strata::detail::RedirectCallsOf(__builtin_return_address(0));
+}

@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "../../reports/report_format.hpp"
+#include "../../base/wording.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::protocol {
 
@@ -15,18 +15,27 @@ inline constexpr const char* kSettingsFile = "settings";
 /// A named pipe of `Event`s.
 inline constexpr const char* kEventsFile = "events";
 
-/// Where a process leaves its report.
-[[nodiscard]] inline std::string ReportPath(std::string folder, int process, ReportFormat format) {
-  return folder.append("/").append(std::to_string(process)).append(EndingOf(format));
+/// A folder with each process's capture, and with copies of modules that were replaced while they were
+/// loaded.
+inline constexpr const char* kCapturesFolder = "captures";
+
+[[nodiscard]] inline String CapturePath(std::string_view folder, int process) {
+  return String(folder) + "/" + kCapturesFolder + "/" + Decimal(static_cast<unsigned>(process));
 }
+
+enum class Capture : std::uint32_t {
+  kNone,
+  kForReport,  ///< Its samples count only if the program dies.
+  kProfile,
+};
 
 /// Both are laid out alike in 32-bit and 64-bit programs.
 struct Settings {
   std::uint64_t budget = 0;
-  ReportFormat report = ReportFormat::kNone;
+  std::uint64_t sample_bytes = 0;  ///< 0 for every block.
+  Capture capture = Capture::kNone;
   std::int32_t report_signal = 0;
-  std::uint32_t profile = 0;
-  std::uint32_t guard_one_in = 0;
+  std::uint64_t guard_one_in = 0;
 };
 
 /// A pipe keeps a write of this size in one piece.
@@ -38,6 +47,7 @@ struct Event {
     kFinding,   ///< Text that the next of the following two ends.
     kReported,  ///< On the signal.
     kEnd,
+    kInterrupted,  ///< A signal's handler has called `exit` inside malloc, so no end follows.
   };
 
   Kind kind = Kind::kMessage;

@@ -1,19 +1,24 @@
 // The malloc replacement's start and end: the launcher's settings, and the findings on a signal and at exit.
 #include <pthread.h>
 #include <sys/auxv.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 
 #include <csignal>
 #include <cstdlib>
 #include <mutex>
 
 #include "../../base/wording.hpp"
+#include "../../capture/profile.hpp"
 #include "../../core/unreported.hpp"
+#include "../../files/file.hpp"
+#include "../../pages/bookkeeping.hpp"
 #include "../../pages/page_source.hpp"
 #include "../../platform/os.hpp"
 #include "../../platform/posix/descriptor.hpp"
 #include "../../platform/scan.hpp"
-#include "../../reports/report_file.hpp"
+#include "../../symbols/debug_files.hpp"
 #include "../../tracking/leaks/findings.hpp"
 #include "../../tracking/trace.hpp"
 #include "launcher_link.hpp"
@@ -21,14 +26,6 @@
 #include "strata/core/message.hpp"
 #include "strata/debug/guards.hpp"
 #include "strata/debug/profile.hpp"
-
-// NOLINTBEGIN(bugprone-reserved-identifier)
-extern "C" {
-void _IO_list_lock();
-void _IO_list_unlock();
-void _IO_list_resetlock();
-}
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
@@ -39,6 +36,7 @@ using protocol::Event;
 constinit protocol::Settings g_settings;
 constinit std::mutex g_reporting;
 constinit std::atomic<pid_t> g_reporter{0};
+constinit std::uint32_t g_own_run = 0;  // The profile that writes the launcher's capture.
 
 void Say(const std::string& text) {
   if (!text.empty() && !launcher::Send({.kind = Event::Kind::kFinding}, text)) PrintLines(text.c_str());
@@ -62,9 +60,36 @@ std::string NoticeOfOtherStrata() {
          (kDebug ? "strata::debug.\n" : "strata::strata.\n");
 }
 
-FileResult WriteOwnReport(std::string_view path) {
-  if constexpr (kDebug) return WriteTrackedReport(path, std::nullopt, nullptr);
-  return WriteReport(path);
+// A rebuild may have replaced a plugin's file, and the launcher names its frames after this process has gone.
+void SaveReplacedModules() {
+  VisitModules([](const ModuleEntry& module) {
+    if (module.held_file < 0 ||
+        std::string_view(module.build_id) == InspectObject(OpenObject(module.file).Bytes()).id.digits)
+      return;
+    const os::Descriptor copy(open((launcher::OwnCapturePath() + "." + module.build_id).c_str(),
+                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+    for (off_t at = 0; copy && sendfile(copy.Get(), module.held_file, &at, 64 * kMiB) > 0;) {
+    }
+  });
+}
+
+void AddStateToCapture(bool ends) {
+  bool is_own = false;
+  WithRunning(InsideProfile(), [&is_own](Recorder& recorder) { is_own = recorder.run == g_own_run; });
+  FileResult written;
+  if (!is_own) {
+    // The program has started or stopped a profile of its own.
+    written = (FileWriter(launcher::OwnCapturePath()) << CaptureInMemory({})).Commit();
+  } else if (ends) {
+    if (const os::FileError error = StopRecording({}))
+      written = DescribeFileError(error, launcher::OwnCapturePath(), true);
+  } else {
+    const String state = DescribeState({});
+    WithRunning(InsideProfile(),
+                [&state](Recorder& recorder) { recorder.Put(capture::Kind::kState, {}, state); });
+  }
+  if (!written) Say("strata: " + written.error + "\n");
+  SaveReplacedModules();
 }
 
 void Report(Event::Kind kind, [[maybe_unused]] const void* caller) {
@@ -74,37 +99,51 @@ void Report(Event::Kind kind, [[maybe_unused]] const void* caller) {
     const LeakReport leaks =
         TakeLeaks(kind == Event::Kind::kEnd ? Occasion::kExit : Occasion::kMidGame, caller);
     if (leaks.blocks != 0) Say(leaks.ToString());
+    if (kind == Event::Kind::kEnd && launcher::IsOrigin()) Say(UnusedSuppressions());
     event.leaked = HasPrintedLeaks() ? 1 : 0;
   }
-  if (launcher::IsOrigin() && g_settings.profile != 0) Say(ProfileInWords());
-  if (launcher::IsOrigin() && g_settings.report != ReportFormat::kNone) {
-    const FileResult written = WriteOwnReport(launcher::ReportPath(g_settings.report));
-    if (!written) Say("strata: " + written.error + "\n");
-  }
+  if (launcher::IsOrigin() && g_settings.capture != protocol::Capture::kNone)
+    AddStateToCapture(kind == Event::Kind::kEnd);
   launcher::Send(event);
 }
 
-void Finish(int /*status*/, void* /*data*/) {
-  const os::Undisturbed undisturbed;
-  if (IsInsideMalloc()) {
-    constexpr char kWhy[] =
-        "strata: a signal's handler called exit in the middle of malloc, so no report can be made. Run "
-        "again, or use --report-signal.\n";
-    if ((kDebug || g_settings.profile != 0 || g_settings.report != ReportFormat::kNone) &&
-        !launcher::Send({}, kWhy))
-      PrintLines(kWhy);
-    return;
-  }
+void ReportAtEnd() {
   if (launcher::IsOrigin()) {
     g_reporting.lock();  // For good: no report may begin that the process's end would cut short.
     if (const std::string notice = NoticeOfOtherStrata(); !notice.empty()) launcher::Send({}, notice);
   }
   if constexpr (kDebug) FinishTraceAtExit();
   Report(Event::Kind::kEnd, nullptr);
-  if constexpr (kDebug) {
-    tracking::ReportAnyDamage(MallocHeap());
-    ExitWithLeakStatus();
-  }
+  if constexpr (kDebug) tracking::ReportAnyDamage(MallocHeap());
+}
+
+// Whichever thread calls `exit` may have very little stack. This one is bookkeeping, so no search for
+// pointers reads it.
+void RunOnLargeStack(void (*work)()) {
+  constexpr std::size_t kStackBytes = 512 * kKiB;
+  auto* contexts = static_cast<ucontext_t*>(AllocBookkeeping(kStackBytes));
+  if (contexts == nullptr || getcontext(&contexts[1]) != 0) return work();
+  if constexpr (kDebug) RememberCallerOfExit();
+  contexts[1].uc_stack = {
+      .ss_sp = contexts + 2, .ss_flags = 0, .ss_size = kStackBytes - 2 * sizeof(ucontext_t)};
+  contexts[1].uc_link = &contexts[0];
+  makecontext(&contexts[1], work, 0);
+  swapcontext(&contexts[0], &contexts[1]);
+}
+
+STRATA_DETAIL_NOINLINE void ExplainInterruption() noexcept {
+  if (launcher::Send({.kind = Event::Kind::kInterrupted}) || !kDebug) return;
+  PrintLines(
+      "strata: a signal's handler called exit in the middle of malloc, so no leaks can be listed. Run "
+      "again.\n");
+}
+
+void Finish(int /*status*/, void* /*data*/) {
+  const os::Undisturbed undisturbed;
+  if (IsInsideMalloc()) return ExplainInterruption();
+  SetBudget(MallocHeap().account, 0);  // The report's own memory is no part of it.
+  RunOnLargeStack(ReportAtEnd);
+  if constexpr (kDebug) ExitWithLeakStatus();
 }
 
 STRATA_DETAIL_NOINLINE void ReportOnSignal() {
@@ -147,24 +186,34 @@ void StartReporter() noexcept {
 }
 
 void Announce(Event::Kind kind) noexcept {
-  char path[PATH_MAX];
-  const ssize_t length = readlink("/proc/self/exe", path, sizeof Event::text - 1);
-  launcher::Send({.kind = kind, .reporter = g_reporter.load()},
-                 length > 0 ? std::string_view(path, static_cast<std::size_t>(length))
-                            : Pointer<char>(getauxval(AT_EXECFN)));
+  char path[sizeof Event::text] = "";
+  char command[1];
+  static_cast<void>(os::DescribeProgram(path, command));
+  launcher::Send({.kind = kind, .reporter = g_reporter.load()}, path);
+}
+
+void StartOwnCapture() {
+  const String path = launcher::OwnCapturePath();
+  FileResult made;
+  const auto sample_bytes =
+      static_cast<std::size_t>(std::min<std::uint64_t>(g_settings.sample_bytes, SIZE_MAX));
+  if (StartRecording({sample_bytes, path, g_settings.capture == protocol::Capture::kForReport}, &made)) {
+    g_own_run = g_profile_run;
+  } else {
+    PrintLine("strata: %s", made ? "there is no memory for a profile." : made.error.c_str());
+  }
 }
 
 }  // namespace
 
-void StartSession(char** environment, bool in_use) noexcept {
+void StartSession(char** environment, bool in_use, const char* other_allocator) noexcept {
   static constinit bool started = false;
   if (std::exchange(started, true)) return;
   const KeepErrno keep;
   std::string suppressions;
   const bool launched = launcher::Connect(environment, g_settings, suppressions);
   if (!in_use) return Announce(Event::Kind::kBypassed);
-  // `fork` locks the list of files after all handlers, and who has that lock may be waiting for malloc.
-  pthread_atfork(_IO_list_lock, _IO_list_unlock, _IO_list_resetlock);
+
   if (kDebug || launched) on_exit(Finish, nullptr);
   if (!launched) return;
   DivertMessages([](const char* lines) noexcept { return launcher::Send({}, lines); });
@@ -174,8 +223,15 @@ void StartSession(char** environment, bool in_use) noexcept {
     SetBudget(MallocHeap().account, budget);
   }
   if (g_settings.report_signal != 0) StartReporter();
-  if (g_settings.profile != 0 && !StartProfile()) PrintLine("strata: there is no memory for a profile.");
-  if (g_settings.guard_one_in != 0 && !StartGuards({g_settings.guard_one_in, SIZE_MAX}))
+  if (other_allocator != nullptr) {
+    PrintLine(
+        "strata: the program links another allocator, %s. What it takes from that by name is not measured, "
+        "and giving that a block of malloc's would crash. To measure it, build it without that allocator.",
+        other_allocator);
+  }
+  if (g_settings.capture != protocol::Capture::kNone) StartOwnCapture();
+  if (g_settings.guard_one_in != 0 &&
+      !StartGuards({static_cast<std::size_t>(g_settings.guard_one_in), SIZE_MAX}))
     PrintLine("strata: pages cannot be protected here, so --guard does nothing.");
   Announce(Event::Kind::kStart);
 }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <vector>
 
+#include "../../base/quoting.hpp"
 #include "processes.hpp"
 #include "program.hpp"
 
@@ -65,9 +66,10 @@ bool IsForTheProgram(const signalfd_siginfo& info, pid_t program) noexcept {
 // Returns the program's status, as `waitpid` gives it.
 int Attend(pid_t program, const RunOptions& options, const Workspace& workspace, const Signals& signals,
            Processes& processes) {
-  for (int status = 0;;) {
+  for (int status = 0, pause = 0;;) {
     pollfd files[] = {{workspace.Events(), POLLIN, 0}, {signals.File(), POLLIN, 0}};
-    poll(files, std::size(files), -1);
+    poll(files, std::size(files), processes.AwaitsGame() ? std::min(pause += 1, 500) : -1);
+    if (processes.AwaitsGame()) processes.LookForUnmeasured();
     // One signal is taken before the look at the program, so that the news of its end is never lost in
     // between.
     signalfd_siginfo info{};
@@ -100,11 +102,13 @@ int Run(const RunOptions& options) {
   const std::string path = FindProgram(options.command[0]);
   const std::string library =
       FindLibrary(options.debug ? "libstrata-malloc-debug.so" : "libstrata-malloc.so");
-  const std::string presents =
-      options.settings.profile != 0 ? FindLibrary("libstrata-malloc-presents.so") : "";
+  const std::string presents = options.Profiles() ? FindLibrary("libstrata-malloc-presents.so") : "";
   const Signals signals;
   const Workspace workspace(options);
-  if (!presents.empty()) workspace.Preload(presents);
+  if (!presents.empty()) {
+    workspace.Preload(presents);
+    workspace.AddVulkanLayer(presents);
+  }
   workspace.Preload(library);
   const pid_t launcher = getpid();
   const pid_t program = fork();
@@ -121,6 +125,7 @@ int Run(const RunOptions& options) {
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
   Processes processes(options, workspace, program);
+  processes.NoteUnmeasured(path);
   const int status = Attend(program, options, workspace, signals, processes);
   const bool leaked = processes.Conclude(status);
   const int leak_status = options.leak_status.value_or(0);

@@ -7,7 +7,9 @@
 #include "../../files/file.hpp"
 #include "../../files/parsing.hpp"
 #include "../../leak_reports/suppression_file.hpp"
+#include "../../reports/report_format.hpp"
 #include "strata/base/function_ref.hpp"
+#include "strata/debug/profile.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail::run {
 namespace {
@@ -18,7 +20,9 @@ Runs a program, or the script that starts it, with Strata as its malloc. It ends
   --debug            Check every block, and list the leaks by file and line at exit
   --guard N          Stop an overrun or a use after free in one block in N, at the very access
   --profile          Record where memory goes, and advise on lifetimes
-  --report FILE      Write a report at exit: a page, or by its ending .json, or .pb.gz for pprof
+  --capture FILE     Profile to a file that survives a crash, for strata-report
+  --sample SIZE      Take one sample for about so many bytes, in place of 256KiB
+  --report FILE      Write a report at the end, a crash included: a page, or by its ending .json, or .pb.gz for pprof
   --report-signal N  Also report whenever this signal comes, such as USR1 or 10
   --budget SIZE      Let malloc commit at most so much, such as 512MiB
   --leak-status N    Exit with this status if there is a leak
@@ -53,11 +57,15 @@ int ReadSignal(std::string_view text) {
 
 // False if `name` is no option that takes a value.
 bool ReadValue(RunOptions& options, std::string_view name, FunctionRef<std::string_view()> take) {
-  if (name == "--report") {
-    options.report = take();
-    const FileWriter trial(options.report);
-    if (trial.HasFailed()) Refuse("--report: " + FileWriter(options.report).Commit().error);
-    options.settings.report = FormatOf(options.report);
+  if (name == "--report" || name == "--capture") {
+    const std::string& path = (name == "--report" ? options.report : options.capture) = take();
+    if (FileWriter trial(path); trial.HasFailed()) Refuse(std::string(name) + ": " + trial.Commit().error);
+  } else if (name == "--sample") {
+    std::size_t bytes = 0;
+    if (const Complaint complaint = ParseSize(Trimmed(take()), bytes); !complaint.empty() || bytes == 0)
+      Refuse("--sample " +
+             (bytes == 0 && complaint.empty() ? "is 0. Give 1 to sample every block." : complaint));
+    options.settings.sample_bytes = bytes;
   } else if (name == "--report-signal") {
     options.settings.report_signal = ReadSignal(take());
   } else if (name == "--budget") {
@@ -69,7 +77,7 @@ bool ReadValue(RunOptions& options, std::string_view name, FunctionRef<std::stri
     options.settings.budget = bytes;
   } else if (name == "--guard") {
     const std::string_view text = take();
-    options.settings.guard_one_in = static_cast<std::uint32_t>(NumberIn(text, 1, INT_MAX).value_or(0));
+    options.settings.guard_one_in = static_cast<std::uint64_t>(NumberIn(text, 1, INT_MAX).value_or(0));
     if (options.settings.guard_one_in == 0)
       Refuse("--guard " + Excerpt(text) +
              " is no rate. Give 1 to guard every block, or 1000 for one in a thousand.");
@@ -119,7 +127,7 @@ RunOptions ReadOptions(std::span<char*> arguments) {
     if (word == "--debug") {
       options.debug = true;
     } else if (word == "--profile") {
-      options.settings.profile = 1;
+      options.settings.capture = protocol::Capture::kProfile;
     } else if (!ReadValue(options, name, take)) {
       Refuse("there is no option " + Excerpt(word) + ". See strata-run --help.");
     }
@@ -129,9 +137,18 @@ RunOptions ReadOptions(std::span<char*> arguments) {
     Refuse("name a program to run, as in: strata-run --debug -- ./game. See strata-run --help.");
   if (!needs_debug.empty() && !options.debug)
     Refuse(needs_debug + " is about leaks, which only --debug finds. Add that.");
+  protocol::Settings& settings = options.settings;
+  if (!options.capture.empty()) settings.capture = protocol::Capture::kProfile;
+  if (settings.sample_bytes != 0 && !options.Profiles())
+    Refuse("--sample sets the rate of a profile. Add --capture FILE or --profile.");
+  if (!options.capture.empty() && options.capture == options.report)
+    Refuse("--capture and --report name one file. Give each its own.");
+  if (!options.report.empty() && !options.Profiles()) settings.capture = protocol::Capture::kForReport;
+  if (settings.sample_bytes == 0) settings.sample_bytes = ProfileOptions().sample_bytes;
+  if (options.debug && options.Profiles()) settings.sample_bytes = 0;
   if (options.settings.report_signal != 0 && !options.WantsFindings())
     Refuse("--report-signal has nothing to report. Add --report FILE, --debug or --profile.");
-  if (IsPprof(options.settings.report) && options.settings.profile == 0)
+  if (IsPprof(FormatOf(options.report)) && !options.Profiles())
     Refuse("a report for pprof holds a profile. Add --profile.");
   options.command = arguments;
   return options;

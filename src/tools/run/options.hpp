@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 
 #include "../malloc/protocol.hpp"
 
@@ -11,12 +12,14 @@ namespace STRATA_DETAIL_NAMESPACE::detail::run {
 struct RunOptions {
   /// Whether the user waits for a verdict at the end.
   [[nodiscard]] bool WantsFindings() const noexcept {
-    return debug || settings.profile != 0 || !report.empty();
+    return debug || settings.capture != protocol::Capture::kNone;
   }
+  [[nodiscard]] bool Profiles() const noexcept { return settings.capture == protocol::Capture::kProfile; }
 
   protocol::Settings settings;
   bool debug = false;
   std::string report;
+  std::string capture;
   std::optional<int> leak_status;
   std::string suppressions;
   std::span<char*> command;  ///< Followed by a null pointer.

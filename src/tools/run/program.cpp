@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "../../base/quoting.hpp"
 #include "../../platform/posix/descriptor.hpp"
 #include "options.hpp"
 
@@ -33,19 +34,30 @@ std::string SearchPath(const std::string& name) {
          kNotFound);
 }
 
-void CheckExecutable(const std::string& path, int file, const ElfW(Ehdr) & header) {
+enum class Loading { kFits, kStatic, kOtherWordSize, kOtherProcessor };
+
+// The loader has no interpreter either, and starts the program that it is given.
+Loading FitOf(const std::string& path) {
+  const os::Descriptor file = os::Descriptor::Open(path.c_str(), O_RDONLY);
+  ElfW(Ehdr) header{};
   ElfW(Ehdr) own{};
-  if (read(os::Descriptor::Open("/proc/self/exe", O_RDONLY).Get(), &own, sizeof own) == sizeof own &&
-      (header.e_ident[EI_CLASS] != own.e_ident[EI_CLASS] || header.e_machine != own.e_machine)) {
-    Refuse(Quoted(path) +
-           " is for another processor or word size. Build Strata for that, and use its strata-run.");
+  if (read(file.Get(), &header, sizeof header) != sizeof header ||
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      read(os::Descriptor::Open("/proc/self/exe", O_RDONLY).Get(), &own, sizeof own) != sizeof own) {
+    return Loading::kFits;
   }
+  if (header.e_ident[EI_CLASS] != own.e_ident[EI_CLASS]) return Loading::kOtherWordSize;
+  if (header.e_machine != own.e_machine) return Loading::kOtherProcessor;
   for (std::size_t i = 0; i != header.e_phnum; ++i) {
     ElfW(Phdr) segment{};
     const auto at = static_cast<off_t>(header.e_phoff + i * sizeof segment);
-    if (pread(file, &segment, sizeof segment, at) == sizeof segment && segment.p_type == PT_INTERP) return;
+    if (pread(file.Get(), &segment, sizeof segment, at) == sizeof segment && segment.p_type == PT_INTERP)
+      return Loading::kFits;
   }
-  Refuse(Quoted(path) + " is statically linked, so its malloc cannot be replaced. Link it dynamically.");
+  const std::string name = std::filesystem::path(path).filename();
+  const bool is_loader =
+      header.e_type == ET_DYN && name.starts_with("ld") && name.find(".so") != std::string::npos;
+  return is_loader ? Loading::kFits : Loading::kStatic;
 }
 
 void Check(const std::string& path, int interpreters) {
@@ -60,7 +72,7 @@ void Check(const std::string& path, int interpreters) {
            kCannotRun);
   const os::Descriptor file = os::Descriptor::Open(path.c_str(), O_RDONLY);
   char start[256] = {};
-  const bool readable = read(file.Get(), start, sizeof start - 1) > 0;
+  if (read(file.Get(), start, sizeof start - 1) <= 0) start[0] = '\0';
   if (std::string_view line = start; line.starts_with("#!")) {
     line.remove_prefix(std::min(line.find_first_not_of(" \t", 2), line.size()));
     if (interpreters != kMostInterpreters)
@@ -73,13 +85,25 @@ void Check(const std::string& path, int interpreters) {
            " is set-user-ID or set-group-ID, or has capabilities, so the loader preloads nothing " +
            "into it. Run a plain copy of it.");
   }
-  ElfW(Ehdr) header{};
-  std::memcpy(&header, start, sizeof header);
-  if (readable && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0)
-    CheckExecutable(path, file.Get(), header);
+  if (const Loading fit = FitOf(path); fit == Loading::kStatic || fit == Loading::kOtherProcessor)
+    Refuse(Quoted(path) + " " + WhyUnmeasured(path));
 }
 
 }  // namespace
+
+std::string WhyUnmeasured(const std::string& path) {
+  switch (FitOf(path)) {
+    case Loading::kFits: break;
+    case Loading::kStatic:
+      return "is statically linked, so its malloc cannot be replaced. Link it dynamically.";
+    case Loading::kOtherWordSize:
+      return std::string("is a ") + (sizeof(void*) == 8 ? "32" : "64") +
+             "-bit program. Build Strata for that, and use its strata-run.";
+    case Loading::kOtherProcessor:
+      return "is for another processor. Build Strata for that, and use its strata-run.";
+  }
+  return {};
+}
 
 std::string FindProgram(const std::string& name) {
   std::string path = name.find('/') != std::string::npos ? name : SearchPath(name);

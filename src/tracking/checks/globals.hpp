@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "../../core/registry.hpp"
-#include "../../platform/symbols.hpp"
+#include "../../symbols/symbols.hpp"
 #include "../ledger/deque.hpp"
 #include "../ledger/words.hpp"
 
@@ -17,8 +17,8 @@ class GlobalText {
   explicit GlobalText(std::uintptr_t address) noexcept {
     os::FindModule(address, [this](os::Module module, std::uintptr_t offset) {
       std::snprintf(text_, sizeof text_, "a global at %.300s+0x%zx", module.path.data(), std::size_t{offset});
-      os::NameSymbols(module, -1, {&offset, 1}, [this](const os::SourceLine& symbol) {
-        std::snprintf(text_, sizeof text_, "the global %.300s", symbol.name);
+      NameVariable(module, offset, [this](const char* name) {
+        std::snprintf(text_, sizeof text_, "the global %.300s", name);
       });
     });
   }

@@ -105,8 +105,9 @@ Fault& SayStacks(Fault& fault, const Sighting& seen) noexcept {
     if (site == nullptr || site->HasFile() || site->stack.empty()) continue;
     fault.Say("\n  %s by", heading);
     int shown = 0;
+    LookUp(site->stack);
     ShowStack(site->stack, [&](const ShownFrame& frame) {
-      if (shown++ < kMostShown) fault.Say("\n    %s", frame.text);
+      if (char room[1024]; shown++ < kMostShown) fault.Say("\n    %s", frame.Spell(room));
     });
   }
   if (!seen.site->HasFile() && !g_call_stacks && !TracksMalloc() && PlaceOf(*seen.site).file[0] == '\0')

@@ -33,15 +33,13 @@ void ExitWithLeakStatus();
 /// they allocate; where malloc is tracked they are stopped, since the verdicts then decide what is a leak.
 /// O(the process's memory + blocks log blocks). No lock may be held.
 void FindLostBlocks(const void* caller);
-
-/// Past 1,024 distinct sites, or without memory, the rest are summed under no site. Any thread, no lock held.
-void RememberLeaks(const LeakReport& report);
-
-/// The leaks of allocators that have ended, unsorted.
-[[nodiscard]] LeakReport PastLeaks();
+/// Remembers who called `exit`, for a search that will run on another stack.
+void RememberCallerOfExit() noexcept;
 
 /// As `ReadSuppressions` gave them. Once, before any report.
 void SetSuppressions(std::string_view patterns) noexcept;
+/// A line on those that have fitted nothing so far, or empty.
+[[nodiscard]] std::string UnusedSuppressions();
 
 /// Gives a verdict on each site at which the allocator may have a leak. True if one more is suppressed now.
 /// No lock may be held.

@@ -101,13 +101,21 @@ void PrintLeaksOf(AllocatorBase& allocator, Ending ending) {
   const auto chosen = [all](const AllocatorBase&, const Record& r) {
     return (all || r.site->has_destructor) && IsNews(r);
   };
+  if (allocator.traits.bump) return;
+  ApplySuppressions(allocator);
+  SumBySite(
+      allocator, [&](Record& record) { return MayBeLeak(allocator, record) && chosen(allocator, record); },
+      [&](const SiteSum& sum) { RememberLeak(sum, allocator.name); });
   LeakReport report = GatherLeaks(&allocator, chosen, true);
   if (report.blocks == 0) return;
   g_printed_any = true;
   // They all go now, whatever an earlier search found.
-  for (LeakSite& site : report.sites) site.lost_blocks = 0;
+  for (LeakSite& site : report.sites) {
+    site.lost_blocks = 0;
+    site.held_by.clear();
+  }
   Arrange(report);
-  RememberLeaks(report);
+
   const std::string name = std::string("\"") + allocator.name + "\"";
   PrintLeaks(report, all                        ? ", still live when " + name + " was destroyed"
                      : ending == Ending::kLevel ? ", never destroyed before level " + name + " ended"
@@ -120,8 +128,7 @@ void PrintLeaksOf(AllocatorBase& allocator, Ending ending) {
 
 LeakReport TakeLeaks(Occasion occasion, const void* caller) {
   const auto chosen = [occasion](const AllocatorBase& allocator, const Record& record) {
-    const bool is_open_level = allocator.traits.level && !allocator.permanent.load();
-    if (occasion == Occasion::kExit && is_open_level && !record.site->has_destructor) return false;
+    if (occasion == Occasion::kExit && !CountsAtExit(allocator, record)) return false;
     return IsNews(record) && (occasion != Occasion::kMidGame || IsMalloc(allocator));
   };
   FindLostAmong(nullptr, chosen, caller);

@@ -13,6 +13,34 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
          record.site->verdict.Get() != SiteEntry::Verdict::kSuppressed;
 }
 
+/// An open level's plain data is no leak at exit.
+[[nodiscard]] inline bool CountsAtExit(const AllocatorBase& allocator, const Record& record) noexcept {
+  return !allocator.traits.level || allocator.permanent.load() || record.site->has_destructor;
+}
+
+/// Whether a report shows the site's stack, or for a wrapper, its caller.
+[[nodiscard]] inline bool ShowsStack(const SiteEntry& site) noexcept {
+  return site.probed == nullptr || site.probed->is_wrapper.Get();
+}
+
+struct SiteSum {
+  const SiteEntry* site;  ///< Null for blocks that there was no memory to tell apart.
+  std::size_t blocks;
+  std::size_t bytes;
+  bool lost = false;
+  const SiteEntry* holder = nullptr;
+};
+using SumVisitor = FunctionRef<void(const SiteSum&)>;
+
+/// Sums the live records of `allocator` that `wanted` picks. `wanted` runs under the ledger's lock, and
+/// `visit` after it. It takes only bookkeeping memory.
+void SumBySite(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, SumVisitor visit);
+
+/// Remembers a leak of an allocator that is ending. Past 1,024 sites, or without memory, the rest are summed
+/// under no site. Any thread, no lock held.
+void RememberLeak(const SiteSum& sum, const char* allocator) noexcept;
+void VisitPastLeaks(FunctionRef<void(const SiteSum&, const char* allocator)> visit);
+
 /// Adds the live records of `allocator` that `wanted` picks, grouped by site. `wanted` runs under the
 /// ledger's lock. No lock may be held, since it may run the symboliser.
 void Gather(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, LeakReport& report);

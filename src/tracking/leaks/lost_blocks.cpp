@@ -23,6 +23,8 @@ constexpr std::size_t kStackRedZone = 128;
 constexpr std::uint64_t kLargestMapping = std::uint64_t{64} << 30;
 constexpr std::size_t kLargestStack = 256 * kMiB;
 
+constinit os::CallerState g_caller_of_exit;
+
 // While it lives, no block comes or goes.
 class [[nodiscard]] AllLedgersLocked : Immovable {
  public:
@@ -103,6 +105,7 @@ class Marker : Immovable {
       if (!block.busy) ForEachWordOf(block, mark);
     }
     for (const Node& node : nodes_) node.record->lost = listed && !node.reached;
+    if (listed) FindHolders(mark);
     return listed;
   }
 
@@ -116,6 +119,31 @@ class Marker : Immovable {
     bool reached;
     bool is_root;
   };
+
+  // Each lost block claims those that it leads to. First come those that no other points to, and then rings.
+  template <WordVisitor F>
+  void FindHolders(const F& mark) noexcept {
+    for (const Node& node : nodes_) {
+      if (node.record->lost && !node.record->busy) ForEachWordOf(*node.record, mark);
+    }
+    unread_count_ = 0;
+    for (Node& node : nodes_) {
+      node.is_root = !node.reached;
+      node.reached = !node.record->lost;
+      node.record->held = false;
+    }
+    for (const bool roots : {true, false}) {
+      for (Node& first : nodes_) {
+        if (first.reached || first.is_root != roots) continue;
+        for (Mark(first.address); unread_count_ != 0;) {
+          Record& block = *nodes_[unread_[--unread_count_]].record;
+          block.held = block.site != first.record->site;
+          if (block.held) block.site->holder.Set(first.record->site);
+          if (!block.busy) ForEachWordOf(block, mark);
+        }
+      }
+    }
+  }
 
   // The innermost block around `p`, given the last one that starts no later.
   [[nodiscard]] std::uint32_t Around(std::uintptr_t p, std::uint32_t last) const noexcept {
@@ -207,9 +235,12 @@ Outcome SearchWhenStill(const os::CallerState& caller) noexcept {
 
 }  // namespace
 
+void RememberCallerOfExit() noexcept { g_caller_of_exit = os::FindCaller(nullptr); }
+
 void FindLostBlocks(const void* caller) {
   if (!os::kListsMappings) return;
-  const os::CallerState state = os::FindCaller(caller);
+  const os::CallerState state =
+      caller == nullptr && g_caller_of_exit.stack_pointer != 0 ? g_caller_of_exit : os::FindCaller(caller);
   Outcome outcome = SearchWhenStill(state);
   // What only a suppressed block points to is no leak either.
   bool again = false;

@@ -25,6 +25,7 @@ struct Record {
   bool overrun : 1 = false;
   bool busy : 1 = false;  ///< Being moved or resized: other threads must not read the block.
   bool lost : 1 = false;  ///< The last search found no pointer to it.
+  bool held : 1 = false;  ///< It is lost, and another lost block points to it.
 };
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

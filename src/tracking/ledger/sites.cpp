@@ -96,7 +96,8 @@ const SiteEntry* InternSiteByText(const Origin& origin) noexcept {
 
 Site PlaceOf(const SiteEntry& site) noexcept {
   if (site.HasFile()) return {site.file, site.line};
-  const Symbol* first = UserSymbolOf(site.stack);
+  LookUp(site.stack);
+  const Symbol* first = BlameFor(site.stack).own.symbol;
   return first != nullptr ? Site(first->file, first->line) : Site();
 }
 

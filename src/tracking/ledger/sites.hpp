@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../base/hash.hpp"
-#include "../../stacks/call_stacks.hpp"
+#include "../../symbols/symbols.hpp"
 #include "strata/base/atomics.hpp"
 #include "strata/base/sizes.hpp"
 #include "strata/core/site.hpp"
@@ -34,7 +34,8 @@ struct SiteEntry {
   const SiteEntry* probed;
 
   enum class Verdict : std::uint8_t { kOpen, kCounts, kSuppressed };
-  mutable Relaxed<Verdict> verdict{};  ///< Of the suppressions.
+  mutable Relaxed<Verdict> verdict{};          ///< Of the suppressions.
+  mutable Relaxed<const SiteEntry*> holder{};  ///< The site of a lost block that leads to its `held` ones.
   // What its probes have seen. Threads may overwrite each other's news, which only delays it.
   mutable Relaxed<bool> is_wrapper{};
   mutable Relaxed<std::uint8_t> probes{};

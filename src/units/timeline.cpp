@@ -1,2 +1,0 @@
-// Usage over frames.
-#include "../timeline/timeline.cpp"
