@@ -48,14 +48,15 @@ std::uint64_t Encoder::TextNumber(std::string_view text) noexcept {
 }
 
 std::uint64_t Encoder::FrameNumber(const CodeFrame& frame) noexcept {
-  return NumberOf(Kind::kCodeFrame, {Address(&frame)}, [&] {
+  return NumberOf(Kind::kCodeFrame, Digest(Address(&frame)), [&] {
     const ModuleEntry* entry = frame.module;
     const auto define_module = [&] {
       Put(Kind::kModule, {TextNumber(entry->module.path), TextNumber(entry->file),
                           TextNumber(entry->build_id), entry->module.image, entry->module.bias});
     };
     Put(Kind::kCodeFrame,
-        {entry != nullptr ? NumberOf(Kind::kModule, {Address(entry)}, define_module) : 0, frame.offset});
+        {entry != nullptr ? NumberOf(Kind::kModule, Digest(Address(entry)), define_module) : 0,
+         frame.offset});
   });
 }
 

@@ -44,9 +44,14 @@ class Encoder : Immovable {
  private:
   // Two hashes stand in for what was defined, so that a site takes 32 bytes however deep its stack is.
   struct Digest {
-    void Add(std::uint64_t value) noexcept { *this = {Mix(first, value), Mix(second + value, first)}; }
-    std::uint64_t first;
-    std::uint64_t second = 0;
+    /// `Mix` starts with an exclusive or, so a value must only ever meet a state that is mixed already.
+    explicit Digest(std::uint64_t value) noexcept { Add(value); }
+    void Add(std::uint64_t value) noexcept {
+      second = Mix(second + value, first);
+      first = Mix(first, value);
+    }
+    std::uint64_t first = kGolden;
+    std::uint64_t second = Mix(0, 1);
   };
   struct Known {
     [[nodiscard]] std::uintptr_t Key() const noexcept { return static_cast<std::uintptr_t>(digest.first); }

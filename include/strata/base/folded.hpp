@@ -48,7 +48,7 @@ STRATA_DETAIL_INLINE void Increment(std::atomic<std::int16_t>& word) noexcept {
 }
 template <int kStep>
 STRATA_DETAIL_INLINE void Count(Relaxed<std::size_t>& word) noexcept {
-  __asm__ volatile("add{q %1, %0| %0, %1}" : "+m"(word) : "n"(kStep));
+  __asm__ volatile("add{q %1, %0| %0, %1}" : "+m"(reinterpret_cast<std::size_t&>(word)) : "n"(kStep));
 }
 
 [[nodiscard]] STRATA_DETAIL_INLINE std::uintptr_t Subtract(std::uintptr_t from,

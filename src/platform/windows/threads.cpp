@@ -246,7 +246,8 @@ bool WatchThreadExit(ThreadExit* exit) noexcept {
   if (slot == TLS_OUT_OF_INDEXES) return false;
   void* const old = ReadSlot();
   if (exit == nullptr) Forget([old](Thread& thread) { return &thread.Exit() == old; });
-  if (TlsSetValue(slot, exit) && (exit == nullptr || Remember(*exit, old == Pointer(kExited)))) return true;
+  if (TlsSetValue(slot, exit) && (exit == nullptr || Remember(*exit, old == detail::Pointer(kExited))))
+    return true;
   TlsSetValue(slot, old);
   return false;
 }
