@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(strata VERSION 0.2.0 DESCRIPTION "Game allocators behind one Alloc" LANGUAGES CXX)
+project(strata VERSION 0.3.0 DESCRIPTION "Game allocators behind one Alloc" LANGUAGES CXX)
 
 option(STRATA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(STRATA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -36,7 +36,8 @@ struct Schedule {
 std::vector<AllocatorInfo> Players() {
   std::vector<AllocatorInfo> players;
   for (const std::size_t index : Choose(kStrataAndPeers, kAllocators)) players.push_back(kAllocators[index]);
-  players.push_back({"strata-profile", "strata", true});
+  for (const char* name : {"strata-profile", "strata-capture", "strata-guards"})
+    players.push_back({name, "strata", true});
   return players;
 }
 

@@ -1,5 +1,8 @@
 // Plays the game on Strata, in its default configuration. Workers and audio allocate in `Resident()`.
+#include <unistd.h>
+
 #include <array>
+#include <filesystem>
 #include <optional>
 
 #include "game/run.hpp"
@@ -23,15 +26,24 @@ class Lifetimes : public Implicit {
 
 static_assert(HasLifetimes<Lifetimes>);
 
+// Starts what the row's name asks for, at its default rate, and says so.
+std::string StartTool(std::string_view row) {
+  if (row == "strata-profile" && StartProfile()) return ", under a profile";
+  if (row == "strata-guards" && StartGuards()) return ", with guards";
+  if (row != "strata-capture") return "";
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("strata-bench-" + std::to_string(getpid()));
+  return StartCapture(path.string()) && std::filesystem::remove(path) ? ", under a capture" : "";
+}
+
 }  // namespace
 }  // namespace strata::bench::game
 
 int main(int argc, char** argv) {
   using namespace strata::bench::game;
   return RunGameWorker(argc, argv, [](Record& record, std::string_view allocator) {
-    const bool profiled = allocator == "strata-profile" && strata::StartProfile();
+    const std::string tool = StartTool(allocator);
     Lifetimes subject;
-    return Play(subject, record) + ", with Level, Frame() and EndFrame()" +
-           (profiled ? ", under a profile" : "");
+    return Play(subject, record) + ", with Level, Frame() and EndFrame()" + tool;
   });
 }

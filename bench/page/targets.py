@@ -6,6 +6,7 @@ from typing import Callable
 
 PEERS = ("glibc", "mimalloc", "jemalloc", "tcmalloc", "mimalloc3")
 MIMALLOCS = ("mimalloc", "mimalloc3")
+TOOLS = {"strata-profile": "A profile", "strata-capture": "A capture", "strata-guards": "Guards"}
 STRATA = "Alloc and Free"
 AS_FAST = 1.05  # A peer whose frame takes at most this many times Strata's is as fast.
 
@@ -94,6 +95,12 @@ def game_targets(game):
     growth = Target("Game", f"worst call or `EndFrame` at {large:,} MiB over that at {small:,} MiB", "at most", 2,
                     lambda: (worst_calls(large)["strata"] / worst_calls(small)["strata"], ""))
     return [target for size in sizes for target in at(size)] + [growth]
+
+
+def tool_targets(game):
+    frames = {row["name"]: row["median_frame_us"] for row in game["results"]}
+    return [Target(work, "the game's median frame at the default rate over that without", "at most", 1.05,
+                   lambda row=row: over(frames, row, "strata")) for row, work in TOOLS.items()]
 
 
 def trace_targets(results):

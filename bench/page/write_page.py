@@ -106,8 +106,8 @@ def not_installed(names):
 
 
 def target_section(figures):
-    groups = (targets.game_targets(figures["game"]), targets.trace_targets(figures["traces"]), targets.workload_targets(figures["workloads"]),
-              targets.size_targets(figures["sizes"]))
+    groups = (targets.game_targets(figures["game"]), targets.tool_targets(figures["tools"]), targets.trace_targets(figures["traces"]),
+              targets.workload_targets(figures["workloads"]), targets.size_targets(figures["sizes"]))
     rows = [target.cells() for group in groups for target in group]
     met = sum(row[-1] == "met" for row in rows)
     return ["## Targets", f"{met} of {len(rows)} are met. Where two versions of mimalloc were measured, the better one counts.",
@@ -121,7 +121,6 @@ def game_section(game):
         body = [[title, *(f"{row[key]:,.{digits}f}" if key in row else "not measured" for row in rows.values())]
                 for key, (title, digits) in GAME_FIGURES.items()]
         parts += [f"### Levels of {size:,} MiB", f"A level has {rows['strata']['objects']:,} objects.", table(["", *rows], body)]
-    parts += ["### What answered", table(["Row", "What answered"], [[name, row["answered"]] for name, row in sizes[min(sizes)].items()], 2)]
     return parts + not_installed(game["missing"])
 
 
@@ -168,18 +167,17 @@ def instruction_section(counts):
             table(["Call", "Instructions"], [[f"`{call}`", f"{count:.0f}"] for call, count in counts.items()])]
 
 
-def size_section(sizes):
+def size_section():
     return ["## Sizes",
             "The programs in `bench/sizes/` are built with `-O2 -ffunction-sections -fdata-sections -Wl,--gc-sections`, and `size` "
-            "measures them. The C and C++ libraries are shared, so they do not count. `scripts/bench --sizes` prints these figures.",
-            table(["Program", "Built on", "Part", "KiB"],
-                  [[size["program"], f"`{size['library']}`", size["part"], f"{size['kib']:.1f}"] for size in sizes], 3)]
+            "measures them. The C and C++ libraries are shared, so they do not count. The figures are among the [targets](#targets), and "
+            "`scripts/bench --sizes` prints them. A buffer is a choice at run time, so even the first program links the whole page source."]
 
 
 def page(figures):
     machine = ["## Machine", table(["", ""], [list(item) for item in figures["machine"].items()], 2)]
     parts = [INTRODUCTION, *target_section(figures), *machine, *game_section(figures["game"]), *trace_section(figures["traces"]),
-             *workload_section(figures["workloads"]), *instruction_section(figures["instructions"]), *size_section(figures["sizes"])]
+             *workload_section(figures["workloads"]), *instruction_section(figures["instructions"]), *size_section()]
     return "\n\n".join(parts) + "\n"
 
 
@@ -197,6 +195,8 @@ def main():
         "sizes": json.loads((options.build / "sizes.json").read_text(encoding="utf-8")),
         "instructions": measure.instructions(programs),
         "game": measure.strata_bench(programs, game_chart, "game", "--runs", "4"),
+        "tools": measure.strata_bench(programs, options.build / "tools.svg", "game", "-a", ",".join(["strata", *targets.TOOLS]),
+                                      "-m", "frames", "--sizes", "256", "--runs", "12"),
         "traces": measure.strata_bench(programs, trace_chart, "--rounds", str(options.rounds)),
         "workloads": measure.workloads(programs, options.rounds),
     }

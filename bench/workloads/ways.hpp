@@ -124,6 +124,16 @@ inline constexpr Way kWays[] = {
     {"stack, direct",
      [](const WayMeter& meter) { MeasureBump<StackAllocator>(meter, MeasureMembers<StackAllocator>); }},
     {"stack, in a Scope", [](const WayMeter& meter) { MeasureBump<StackAllocator>(meter, MeasureScope); }},
+    {"stack, a Scratch for each block",
+     [](const WayMeter& meter) {
+       const auto alloc = [] {
+         static Entity stand_in;
+         Scratch scratch;
+         static_cast<void>(Opaque(Touch(scratch.Alloc(sizeof(Entity)))));
+         return &stand_in;
+       };
+       MeasureWay(meter, alloc, [](Entity* /*p*/) {});
+     }},
     {"pool, direct",
      [](const WayMeter& meter) {
        Pool<Entity> pool;

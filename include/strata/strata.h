@@ -18,13 +18,13 @@ extern "C" {
 #define STRATA_REALLOC(p, size) strata_try_realloc((p), (size), 16, STRATA_HERE)
 #define STRATA_FREE(p) strata_free((p), STRATA_HERE)
 
-/** A heap, a level, a pool, a stack or a frame allocator. */
+/** Any allocator. */
 typedef struct strata_allocator strata_allocator;
 
 /* Blocks */
 
 /** Never null. A null `allocator` is this thread's current one. `align` is a power of two. Size 0 gives a
- * distinct block. Any thread, but one at a time on a pool or a stack. */
+ * distinct block. Any thread on a heap, a level or a frame allocator, and one at a time on the others. */
 void* strata_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
 /** As `strata_alloc`, but null on exhaustion and on an impossible size or alignment. */
 void* strata_try_alloc(strata_allocator* allocator, size_t size, size_t align, const char* file, int line);
@@ -33,20 +33,29 @@ void* strata_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align
 void* strata_try_alloc_zeroed(strata_allocator* allocator, size_t size, size_t align, const char* file,
                               int line);
 
-/** Resizes a block within its own heap or level. A null `p` allocates; size 0 does not free. */
+/** Resizes a block within its own allocator, which must be a general one. A null `p` allocates; size 0 does
+ * not free. */
 void* strata_realloc(void* p, size_t size, size_t align, const char* file, int line);
 /** As `strata_realloc`, but null on failure, with the block as it was. */
 void* strata_try_realloc(void* p, size_t size, size_t align, const char* file, int line);
 
 /** Finds the owner from the address, in O(1). Null is ignored; a foreign pointer is an error. */
 void strata_free(void* p, const char* file, int line);
-/** The bytes that may be used at `p`, a block of a heap or a level. 0 for null. */
+/** The bytes that may be used at `p`, a block of a general allocator. 0 for null. */
 size_t strata_usable_size(const void* p);
+/** As the four calls above, for a block of `allocator`. One in a buffer needs these, since its address does
+ * not tell its owner. */
+void* strata_realloc_in(strata_allocator* allocator, void* p, size_t size, size_t align, const char* file,
+                        int line);
+void* strata_try_realloc_in(strata_allocator* allocator, void* p, size_t size, size_t align, const char* file,
+                            int line);
+void strata_free_in(strata_allocator* allocator, void* p, const char* file, int line);
+size_t strata_usable_size_in(strata_allocator* allocator, const void* p);
 /** Nonzero if `p` lies in `allocator` or, where that is null, in any of Strata's pages. Safe on any address.
  */
 int strata_owns(strata_allocator* allocator, const void* p);
 
-/** Visits each live block of a heap or a level, lowest first; a level's stack is left out. `visit` may
+/** Visits each live block of a general allocator, lowest first; a level's stack is left out. `visit` may
  * allocate, and may free the blocks that it has been given. No other thread may be using the allocator. */
 void strata_for_each_block(strata_allocator* allocator,
                            void (*visit)(void* block, size_t usable_size, void* user), void* user);
@@ -64,6 +73,41 @@ strata_allocator* strata_create_stack(const char* name, size_t budget);
 /** As `strata_create_heap`, but for equal blocks of `size`, aligned to `align` and at least to 16. O(1), no
  * header. One thread at a time. An impossible size or alignment is an error. */
 strata_allocator* strata_create_pool(const char* name, size_t budget, size_t size, size_t align);
+
+/** The C++ classes. Heaps, levels and frame allocators serve any thread, and the others one at a time. */
+typedef enum strata_kind {
+  STRATA_KIND_HEAP,
+  STRATA_KIND_LEVEL,
+  STRATA_KIND_STACK,
+  STRATA_KIND_FRAME,
+  STRATA_KIND_FIXED_HEAP, /**< Equal blocks, as in a pool. */
+  STRATA_KIND_VARIABLE_HEAP,
+  STRATA_KIND_FIRST_FIT, /**< A sorted free list, as is the next. */
+  STRATA_KIND_BEST_FIT,
+  STRATA_KIND_BUCKETS,
+  STRATA_KIND_ARENA /**< Blocks that move, behind handles. */
+} strata_kind;
+
+/** Start from `= {0}`. */
+typedef struct strata_options {
+  const char* name; /**< Copied. */
+  size_t budget;    /**< 0 is no cap. */
+  size_t reserve;   /**< Committed at once, up to the budget, and kept until the allocator ends. */
+  void* buffer;     /**< If given, the only memory used. A heap or a level takes none. */
+  size_t buffer_size;
+  size_t block_size;  /**< This and the next two are for a fixed heap. */
+  size_t block_count; /**< 0 is as many as the budget or the buffer holds. */
+  size_t block_align; /**< 0 is 16. */
+} strata_options;
+
+/** Any kind of allocator. Null `options` are the default ones. Null if there is no memory for it or its
+ * reserve. */
+strata_allocator* strata_create(strata_kind kind, const strata_options* options);
+/** Enough bytes of buffer, at any address, for `count` blocks of `size`. 0 for a heap or a level. */
+size_t strata_buffer_size(strata_kind kind, size_t size, size_t count, size_t align);
+/** Gives the pages that hold no block back, for other allocators. It follows the allocator's rule for
+ * threads. */
+void strata_trim_allocator(strata_allocator* allocator);
 /** Ends a created allocator with all its blocks. No thread may be using it. Null is ignored; any other
  * allocator is an error. Its time grows with its own pages. */
 void strata_destroy(strata_allocator* allocator, const char* file, int line);
@@ -72,6 +116,8 @@ void strata_reset(strata_allocator* allocator, const char* file, int line);
 
 /** Makes a level and enters it on this thread. Levels nest. */
 strata_allocator* strata_begin_level(const char* name);
+/** The same with a budget or a reserve. */
+strata_allocator* strata_begin_level_with(const strata_options* options);
 /** Leaves and ends this thread's innermost begun level. An error if there is none, or a scope names it. */
 void strata_end_level(const char* file, int line);
 /** The level's stack, which packs load-once data. One thread at a time. Null if `level` is not a level. */
@@ -82,11 +128,47 @@ typedef struct strata_marker {
   uint64_t opaque[8];
 } strata_marker;
 
-/** The present top of a created stack or a level's. Any other allocator is an error. */
+/** The present top of a created stack, a level's or a scratch. Any other allocator is an error. */
 strata_marker strata_mark(strata_allocator* stack);
 /** Releases every block allocated since `marker` was taken, in O(1). A marker above the top, or of another
  * stack, is an error. */
 void strata_rewind(strata_allocator* stack, strata_marker marker, const char* file, int line);
+
+/** The state of an open scratch. It must stay where it is until `strata_end_scratch`. */
+typedef struct strata_scratch {
+  void* opaque[4];
+} strata_scratch;
+
+/** A stack for temporary memory, which lasts until `strata_end_scratch`. Neither call takes a lock once the
+ * thread has had one. Scratches may end in any order. */
+strata_allocator* strata_begin_scratch(strata_scratch* scratch);
+void strata_end_scratch(strata_scratch* scratch);
+
+/* Handles. Every call is O(1) apart from moves, and one thread at a time may use an arena. */
+
+/** Names a block of an arena. 0 is empty. Once its block is gone it is stale for good. */
+typedef uint64_t strata_handle;
+
+/** The arena that `strata_end_frame` compacts. */
+strata_allocator* strata_arena(void);
+/** Never empty. It may move the arena's other blocks. Any other allocator than an arena is an error. */
+strata_handle strata_alloc_handle(strata_allocator* arena, size_t size, size_t align, const char* file,
+                                  int line);
+/** As `strata_alloc_handle`, but empty on exhaustion and on an impossible size or alignment. */
+strata_handle strata_try_alloc_handle(strata_allocator* arena, size_t size, size_t align, const char* file,
+                                      int line);
+/** An empty handle is ignored; a stale or pinned one is an error. */
+void strata_free_handle(strata_handle handle, const char* file, int line);
+/** Null for a stale or empty handle. Good until the arena next allocates or compacts. */
+void* strata_handle_get(strata_handle handle);
+/** The size that was asked for, or 0 for a stale or empty handle. */
+size_t strata_handle_size(strata_handle handle);
+/** As `strata_handle_get`, but the block stays still until `strata_unpin`. Pins nest. */
+void* strata_pin(strata_handle handle);
+/** A stale or empty handle is ignored; one that is not pinned is an error. */
+void strata_unpin(strata_handle handle, const char* file, int line);
+/** Moves about `max_bytes` of blocks to close holes, and returns the bytes moved. */
+size_t strata_compact(strata_allocator* arena, size_t max_bytes);
 
 /* Scopes and fibers */
 
@@ -157,13 +239,13 @@ void strata_destroy_heap_snapshot(strata_heap_snapshot* snapshot);
 /* Statistics */
 
 typedef struct strata_stats {
-  size_t budget;      /**< 0 is no cap. */
-  size_t committed;   /**< Bytes of pages held. */
-  size_t peak;        /**< The most that was ever committed. */
-  size_t used;        /**< Bytes in live blocks. */
-  size_t blocks;      /**< Live blocks. Stack and frame allocators count none. */
-  size_t peak_used;   /**< Exact in the debug variant; the fast one repeats `used`. */
-  size_t peak_blocks; /**< Exact in the debug variant; the fast one repeats `blocks`. */
+  size_t budget;    /**< 0 is no cap. */
+  size_t committed; /**< Bytes of pages held. */
+  size_t peak;      /**< The most that was ever committed. */
+  size_t used;      /**< Bytes in live blocks. */
+  size_t blocks;    /**< Live blocks. Stack and frame allocators count none. */
+  size_t peak_used; /**< Only the debug variant counts this and the next; they are 0 in the fast one. */
+  size_t peak_blocks;
 } strata_stats;
 
 /** Of `allocator` or, where that is null, of all together. O(pages). Any thread. */
@@ -172,6 +254,24 @@ strata_stats strata_get_stats(strata_allocator* allocator);
 const char* strata_name(strata_allocator* allocator);
 /** Visits each allocator, oldest first. Any thread. `visit` must not destroy the one that it is given. */
 void strata_for_each_allocator(void (*visit)(strata_allocator* allocator, void* user), void* user);
+
+/* Memory that Strata does not hand out, such as the GPU's. Any thread. */
+
+/** Exact bytes under a name and a budget. It is no part of the total. */
+typedef struct strata_external strata_external;
+
+/** Null if there is no memory. */
+strata_external* strata_create_external(const char* name, size_t budget);
+/** An id that is still there is a leak. Null is ignored. */
+void strata_destroy_external(strata_external* external);
+/** Passing the budget is an error, as is an id that is there already. */
+void strata_external_add(strata_external* external, uint64_t id, size_t bytes, const char* file, int line);
+/** As `strata_external_add`, but 0 where the budget refuses. */
+int strata_external_try_add(strata_external* external, uint64_t id, size_t bytes, const char* file, int line);
+/** An unknown id is an error. */
+void strata_external_remove(strata_external* external, uint64_t id, const char* file, int line);
+const char* strata_external_name(strata_external* external);
+strata_stats strata_external_stats(strata_external* external);
 
 /* Leaks */
 
@@ -321,7 +421,8 @@ typedef struct strata_config {
   const char* budget_file; /**< If given, what it mentions overrides the three members above. */
   const strata_named_size* resident_needs; /**< Their sum is committed at once in the resident level. */
   size_t resident_need_count;
-  size_t compact_bytes_per_frame; /**< For the handles of C++ code. 0 is the default of 256 KiB. */
+  size_t compact_bytes_per_frame; /**< For `strata_arena`. 0 is the default of 256 KiB, so that `{0}` is; 1
+                                     moves a block a frame. */
   void* memory; /**< If given, the whole library lives in it until exit. Too late once a page is taken. */
   size_t memory_size;
   int huge_pages; /**< A `strata_huge_pages`. */

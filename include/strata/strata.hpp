@@ -3,6 +3,7 @@
 
 #include "strata/allocators/bucket_allocator.hpp"
 #include "strata/allocators/double_frame_allocator.hpp"
+#include "strata/allocators/external_memory.hpp"
 #include "strata/allocators/fixed_heap.hpp"
 #include "strata/allocators/for_each_block.hpp"
 #include "strata/allocators/frame_allocator.hpp"
@@ -30,3 +31,4 @@
 #include "strata/runtime/implicit.hpp"
 #include "strata/runtime/level.hpp"
 #include "strata/runtime/object.hpp"
+#include "strata/runtime/scratch.hpp"

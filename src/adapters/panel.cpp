@@ -1,5 +1,6 @@
 #include "strata/adapters/detail/panel.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -107,14 +108,14 @@ PanelRow StartPanel(int frame) noexcept {
 }
 
 void VisitPanelRows(FunctionRef<void(const PanelRow&)> visit) {
-  ForEachAllocator([visit](AllocatorRef each) {
-    AllocatorBase& allocator = Access::Base(each);
+  VisitAllocators([visit](AllocatorBase& allocator) {
+    if (allocator.level != nullptr) return;
     const Stats stats = allocator.GetStats();
     // All of a buffer or a fixed range is always committed, so it is the blocks that fill it.
     const bool fixed = allocator.HasBuffer() || allocator.traits.fixed_size;
     PanelRow row = RowOf(allocator.name, allocator.traits.kind, stats, fixed ? stats.used : stats.committed);
     if (allocator.traits.bump) row.blocks.reset();
-    if (!allocator.traits.bump && !fixed) {
+    if (!allocator.traits.bump && !fixed && !allocator.traits.external) {
       const std::size_t explained = Max(BytesInBlocks(allocator, stats), allocator.account.reserve);
       row.fragmentation = Share(Excess(stats.committed, explained), stats.committed);
     }

@@ -4,8 +4,9 @@
 #include "../pages/page_source.hpp"
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
-BumpCore::BumpCore(Account& account, std::span<std::byte> buffer) noexcept
-    : account_(account), buffer_(buffer) {
+
+BumpCore::BumpCore(Account& account, std::span<std::byte> buffer, std::size_t least_growth) noexcept
+    : account_(account), buffer_(buffer), least_growth_(static_cast<std::uint32_t>(least_growth)) {
   Enter(nullptr, Address(buffer.data()), 0);
 }
 
@@ -42,8 +43,8 @@ Result<Page> BumpCore::Grow(std::size_t size, std::size_t align, bool may_call) 
   if (buffer_.data() != nullptr) return Refusal::kFull;
   RetireSpent();
   const std::size_t position = Position();
-  const std::size_t wanted = PagesFor(
-      Clamp(Max(position / 2, Excess(last_use_, position)), tune::kLeastStackGrowth, tune::kMostStackGrowth));
+  const std::size_t wanted =
+      PagesFor(Clamp(Max(position / 2, Excess(last_use_, position)), least_growth_, tune::kMostStackGrowth));
   if (chunk_ != nullptr) {
     const std::uintptr_t top = window_.top.Get();
     const std::size_t missing = ((0 - top) & (align - 1)) + size - (end_ - top);
@@ -106,7 +107,7 @@ AllocatorBase* BumpCore::SearchAbove(std::size_t position, RangeSearch search) c
 
 // The first chunk stays, so that a stack that is used as scratch space takes no pages each time.
 void BumpCore::Rewind(std::size_t position) noexcept {
-  while (chunk_ != nullptr && chunk_->links.next != nullptr && position <= ChunkPosition()) {
+  while (HasSeveralChunks() && position <= ChunkPosition()) {
     Page* older = chunk_->links.next;
     ReleaseRun(account_, chunk_);
     Enter(older, older->head, ChunkPosition());

@@ -8,7 +8,8 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
-StackEngine::StackEngine(AllocatorBase& owner) noexcept : core_(owner.account, owner.buffer), owner_(owner) {}
+StackEngine::StackEngine(AllocatorBase& owner, std::size_t least_growth) noexcept
+    : core_(owner.account, owner.buffer, least_growth), owner_(owner) {}
 
 StackEngine::Marker StackEngine::Mark() {
   const AllocatorLock lock(owner_);

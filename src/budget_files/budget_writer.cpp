@@ -37,7 +37,7 @@ FileResult Write(std::string_view path, unsigned headroom_percent) {
   VisitAllocators([&overlap](AllocatorBase& allocator) {
     if (allocator.HasBuffer() || allocator.level != nullptr) return;
     NotePeak(allocator);
-    overlap.Add(allocator.id, PeakOverlap::kForever, allocator.account.peak.Get());
+    if (allocator.IsInTotal()) overlap.Add(allocator.id, PeakOverlap::kForever, allocator.account.peak.Get());
   });
   const std::size_t total_peak = TotalPageStats().peak;
 

@@ -1,11 +1,14 @@
 // The C API for making, ending and inspecting allocators.
 
-#include "../base/address_tree.hpp"
 #include "../core/registry.hpp"
 #include "../pages/bookkeeping.hpp"
 #include "c_api.hpp"
+#include "strata/allocators/bucket_allocator.hpp"
 #include "strata/allocators/fixed_heap.hpp"
+#include "strata/allocators/free_list_allocator.hpp"
 #include "strata/allocators/snapshot_heap.hpp"
+#include "strata/allocators/variable_heap.hpp"
+#include "strata/base/key_tree.hpp"
 #include "strata/runtime/config.hpp"
 #include "strata/runtime/frames.hpp"
 #include "strata/runtime/level.hpp"
@@ -14,15 +17,15 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
 // An allocator that C code owns. Its key is its handle.
-struct Created : AddressTree::Node {
+struct Created : KeyTree::Node {
   void (*destroy)(Created*) noexcept = nullptr;
 };
 
-template <Allocator A>
+template <HasBase A>
 struct CreatedAs : Created {
   template <class... Args>
   explicit CreatedAs(const Options& options, Args... args) : allocator(options, args...) {
-    key = ToC(allocator);
+    key = Address(ToC(allocator));
     destroy = [](Created* self) noexcept { DeleteBookkeeping(static_cast<CreatedAs*>(self)); };
   }
   A allocator;
@@ -34,16 +37,15 @@ struct BareSnapshotHeap : Assembled<SnapshotEngine, GeneralApi> {
 };
 
 // It shares the lock of the list of all allocators, which `fork` already takes care of.
-constinit AddressTree g_created;
+constinit KeyTree g_created;
 
 struct HoldCreated : Immovable {
   HoldCreated() noexcept { FreezeAllocators(); }
   ~HoldCreated() { ThawAllocators(false); }
 };
 
-template <Allocator A, class... Args>
-strata_allocator* Create(std::string_view name, size_t budget, Args... args) noexcept {
-  const Options options{.name = name, .budget = budget};
+template <HasBase A, class... Args>
+strata_allocator* Create(const Options& options, Args... args) noexcept {
   auto* created = NewBookkeeping<CreatedAs<A>>(options, args...);
   if (created == nullptr) return nullptr;
   const HoldCreated hold;
@@ -54,23 +56,43 @@ strata_allocator* Create(std::string_view name, size_t budget, Args... args) noe
 // Null if it was not created. `allocator` may be dead, so it is only compared.
 Created* TakeCreated(const strata_allocator* allocator) noexcept {
   const HoldCreated hold;
-  return static_cast<Created*>(g_created.Take(allocator));
+  return static_cast<Created*>(g_created.Take(Address(allocator)));
 }
 
-static_assert(sizeof(StackEngine::Marker) <= sizeof(strata_marker));
-static_assert(std::is_trivially_copyable_v<StackEngine::Marker>);
+Options OptionsOf(const strata_options& given) noexcept {
+  const std::size_t bytes = given.buffer != nullptr ? given.buffer_size : 0;
+  return {TextOf(given.name), given.budget, given.reserve, {static_cast<std::byte*>(given.buffer), bytes}};
+}
 
-// Null after an error.
-StackEngine* StackOf(strata_allocator* allocator, const char* function, Site site) {
-  if (!IsGiven(allocator, "stack", function, site)) return nullptr;
-  const AllocatorBase& base = BaseOf(allocator);
-  if (std::string_view(base.traits.kind) == StackEngine::kTraits.kind)
-    return static_cast<StackEngine*>(base.engine);
-  Fault(ErrorKind::kInvalidArgument, base.name, site)
-      .Say("%s", function)
-      .SaySite()
-      .Say(" was given \"%s\", a %s, which has no markers. ", base.name, base.traits.kind)
-      .Say("Pass a stack from strata_create_stack or strata_level_stack.")
+strata_allocator* CreateFixed(const Options& options, std::size_t size, std::size_t count,
+                              std::size_t align) {
+  if (IsSaneRequest(size, align)) return Create<FixedHeap>(options, size, count, align);
+  Fault(ErrorKind::kInvalidArgument, options.name.empty() ? "" : options.name.data(), {})
+      .Say("a pool cannot have blocks of %zu bytes aligned to %zu. ", size, align)
+      .Say("Check the size, and give a power of two as the alignment.")
+      .Report();
+  return nullptr;
+}
+
+strata_allocator* CreateKind(strata_kind kind, const strata_options& given) {
+  Options options = OptionsOf(given);
+  options.reserve = 0;
+  switch (kind) {
+    case STRATA_KIND_HEAP: return Create<Heap>(options);
+    case STRATA_KIND_LEVEL: return Create<Level>(options);
+    case STRATA_KIND_STACK: return Create<StackAllocator>(options);
+    case STRATA_KIND_FRAME: return Create<FrameAllocator>(options);
+    case STRATA_KIND_FIXED_HEAP:
+      return CreateFixed(options, given.block_size, given.block_count != 0 ? given.block_count : SIZE_MAX,
+                         given.block_align != 0 ? given.block_align : kDefaultAlign);
+    case STRATA_KIND_VARIABLE_HEAP: return Create<VariableHeap>(options);
+    case STRATA_KIND_FIRST_FIT: return Create<FreeListAllocator>(options, Fit::kFirst);
+    case STRATA_KIND_BEST_FIT: return Create<FreeListAllocator>(options, Fit::kBest);
+    case STRATA_KIND_BUCKETS: return Create<BucketAllocator>(options);
+    case STRATA_KIND_ARENA: return Create<HandleArena>(options);
+  }
+  Fault(ErrorKind::kInvalidArgument, "", {})
+      .Say("strata_create was given the kind %d. Pass one of the STRATA_KIND values.", static_cast<int>(kind))
       .Report();
   return nullptr;
 }
@@ -80,30 +102,53 @@ StackEngine* StackOf(strata_allocator* allocator, const char* function, Site sit
 extern "C" {
 
 strata_allocator* strata_create_heap(const char* name, size_t budget) {
-  return Create<Heap>(TextOf(name), budget);
+  return Create<Heap>({TextOf(name), budget});
 }
 
 strata_allocator* strata_create_level(const char* name, size_t budget) {
-  return Create<Level>(TextOf(name), budget);
+  return Create<Level>({TextOf(name), budget});
 }
 
 strata_allocator* strata_create_stack(const char* name, size_t budget) {
-  return Create<StackAllocator>(TextOf(name), budget);
+  return Create<StackAllocator>({TextOf(name), budget});
 }
 
 strata_allocator* strata_create_pool(const char* name, size_t budget, size_t size, size_t align) {
-  if (!IsSaneRequest(size, align)) {
-    Fault(ErrorKind::kInvalidArgument, name != nullptr ? name : "", {})
-        .Say("a pool cannot have blocks of %zu bytes aligned to %zu. ", size, align)
-        .Say("Check the size, and give a power of two as the alignment.")
-        .Report();
-    return nullptr;
+  return CreateFixed({TextOf(name).empty() ? "Pool" : name, budget}, size, SIZE_MAX, align);
+}
+
+// The reserve comes last, since a constructor would take its failure to the error handler.
+strata_allocator* strata_create(strata_kind kind, const strata_options* options) {
+  const strata_options given = options != nullptr ? *options : strata_options{};
+  strata_allocator* allocator = CreateKind(kind, given);
+  if (allocator == nullptr || given.reserve == 0 || BaseOf(allocator).HasBuffer() ||
+      !BaseOf(allocator).TryReserve(given.reserve).has_value()) {
+    return allocator;
   }
-  return Create<FixedHeap>(TextOf(name).empty() ? "Pool" : name, budget, size, SIZE_MAX, align);
+  strata_destroy(allocator, "", 0);
+  return nullptr;
+}
+
+size_t strata_buffer_size(strata_kind kind, size_t size, size_t count, size_t align) {
+  switch (kind) {
+    case STRATA_KIND_STACK: return StackAllocator::BufferSize(size, count, align);
+    case STRATA_KIND_FRAME: return FrameAllocator::BufferSize(size, count, align);
+    case STRATA_KIND_FIXED_HEAP: return FixedHeap::BufferSize(size, count, align);
+    case STRATA_KIND_VARIABLE_HEAP: return VariableHeap::BufferSize(size, count, align);
+    case STRATA_KIND_FIRST_FIT:
+    case STRATA_KIND_BEST_FIT: return FreeListAllocator::BufferSize(size, count, align);
+    case STRATA_KIND_BUCKETS: return BucketAllocator::BufferSize(size, count, align);
+    case STRATA_KIND_ARENA: return HandleArena::BufferSize(size, count, align);
+    default: return 0;
+  }
+}
+
+void strata_trim_allocator(strata_allocator* allocator) {
+  if (IsGiven(allocator, "allocator", __func__, {})) RefOf(allocator).Trim();
 }
 
 strata_allocator* strata_create_snapshot_heap(const char* name, size_t budget) {
-  strata_allocator* heap = Create<BareSnapshotHeap>(TextOf(name), budget);
+  strata_allocator* heap = Create<BareSnapshotHeap>({TextOf(name), budget});
   Undo destroy([heap] { strata_destroy(heap, "", 0); });
   if (heap == nullptr || !StartSnapshotHeap(BaseOf(heap), true)) return nullptr;
   destroy.Cancel();
@@ -130,6 +175,10 @@ void strata_reset(strata_allocator* allocator, const char* file, int line) {
 
 strata_allocator* strata_begin_level(const char* name) { return ToC(BeginLevel(TextOf(name))); }
 
+strata_allocator* strata_begin_level_with(const strata_options* options) {
+  return ToC(BeginLevel(options != nullptr ? OptionsOf(*options) : Options()));
+}
+
 void strata_end_level(const char* file, int line) { EndLevel({file, line}); }
 
 strata_allocator* strata_level_stack(strata_allocator* level) {
@@ -139,21 +188,6 @@ strata_allocator* strata_level_stack(strata_allocator* level) {
 }
 
 strata_allocator* strata_resident() { return ToC(Resident()); }
-
-strata_marker strata_mark(strata_allocator* stack) {
-  strata_marker bytes{};
-  if (StackEngine* engine = StackOf(stack, __func__, {})) {
-    const StackEngine::Marker marker = engine->Mark();
-    std::memcpy(&bytes, &marker, sizeof marker);
-  }
-  return bytes;
-}
-
-void strata_rewind(strata_allocator* stack, strata_marker marker, const char* file, int line) {
-  StackEngine::Marker place;
-  std::memcpy(static_cast<void*>(&place), &marker, sizeof place);
-  if (StackEngine* engine = StackOf(stack, __func__, {file, line})) engine->Rewind(place, {file, line});
-}
 
 strata_allocator* strata_frame() { return ToC(Frame()); }
 
@@ -166,8 +200,7 @@ void strata_trim() { Trim(); }
 void strata_prefault(size_t bytes) { Prefault(bytes); }
 
 strata_stats strata_get_stats(strata_allocator* allocator) {
-  const Stats s = allocator != nullptr ? RefOf(allocator).GetStats() : TotalStats();
-  return {s.budget, s.committed, s.peak, s.used, s.blocks, s.peak_used, s.peak_blocks};
+  return ToC(allocator != nullptr ? RefOf(allocator).GetStats() : TotalStats());
 }
 
 const char* strata_name(strata_allocator* allocator) {

@@ -60,6 +60,28 @@ void strata_free(void* p, const char* file, int line) { Free(p, {file, line}); }
 
 size_t strata_usable_size(const void* p) { return UsableSize(p, {}); }
 
+void* strata_realloc_in(strata_allocator* allocator, void* p, size_t size, size_t align, const char* file,
+                        int line) {
+  return IsGiven(allocator, "allocator", __func__, {file, line})
+             ? RefOf(allocator).Realloc(p, size, align, {file, line})
+             : nullptr;
+}
+
+void* strata_try_realloc_in(strata_allocator* allocator, void* p, size_t size, size_t align, const char* file,
+                            int line) {
+  return IsGiven(allocator, "allocator", __func__, {file, line})
+             ? RefOf(allocator).TryRealloc(p, size, align, {file, line})
+             : nullptr;
+}
+
+void strata_free_in(strata_allocator* allocator, void* p, const char* file, int line) {
+  if (IsGiven(allocator, "allocator", __func__, {file, line})) RefOf(allocator).Free(p, {file, line});
+}
+
+size_t strata_usable_size_in(strata_allocator* allocator, const void* p) {
+  return IsGiven(allocator, "allocator", __func__, {}) ? RefOf(allocator).UsableSize(p, {}) : 0;
+}
+
 int strata_owns(strata_allocator* allocator, const void* p) {
   return (allocator != nullptr ? RefOf(allocator).Owns(p) : Owns(p)) ? 1 : 0;
 }

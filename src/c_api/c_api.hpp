@@ -20,6 +20,10 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
   return AllocatorRef(BaseOf(allocator));
 }
 
+[[nodiscard]] inline strata_stats ToC(const Stats& s) noexcept {
+  return {s.budget, s.committed, s.peak, s.used, s.blocks, s.peak_used, s.peak_blocks};
+}
+
 /// Null is the empty text.
 [[nodiscard]] inline std::string_view TextOf(const char* text) noexcept {
   return text != nullptr ? text : "";
@@ -40,6 +44,20 @@ strata_leaks VisitSites(const LeakReport& report, void (*visit)(const strata_lea
       .Say(" was given a null %s. Pass a valid one.", what)
       .Report();
   return false;
+}
+
+/// The allocator's engine if that is an `E`, else null after an error. `what` names such an allocator.
+template <std::derived_from<Engine> E>
+[[nodiscard]] E* EngineAs(strata_allocator* allocator, const char* what, const char* function, Site site) {
+  if (!IsGiven(allocator, what, function, site)) return nullptr;
+  const AllocatorBase& base = BaseOf(allocator);
+  if (std::string_view(base.traits.kind) == E::kTraits.kind) return static_cast<E*>(base.engine);
+  Fault(ErrorKind::kInvalidArgument, base.name, site)
+      .Say("%s", function)
+      .SaySite()
+      .Say(" was given \"%s\", a %s. Pass a %s.", base.name, base.traits.kind, what)
+      .Report();
+  return nullptr;
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

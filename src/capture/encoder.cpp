@@ -84,9 +84,10 @@ void Encoder::PutProgram(std::size_t sample_bytes, unsigned flags) noexcept {
 }
 
 void Encoder::PutAllocator(const AllocatorBase& allocator, const Stats& stats, unsigned flags) noexcept {
-  Put(Kind::kAllocator, {allocator.id, TextNumber(allocator.name), TextNumber(allocator.traits.kind),
-                         flags | (allocator.HasBuffer() ? kHasBuffer : 0U), stats.budget, stats.committed,
-                         stats.peak, stats.used, stats.blocks});
+  Put(Kind::kAllocator,
+      {allocator.id, TextNumber(allocator.name), TextNumber(allocator.traits.kind),
+       flags | (allocator.HasBuffer() ? kHasBuffer : 0U) | (allocator.traits.external ? kExternal : 0U),
+       stats.budget, stats.committed, stats.peak, stats.used, stats.blocks});
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail::capture

@@ -29,7 +29,7 @@ class Encoder : Immovable {
   [[nodiscard]] std::uint64_t SiteNumber(const SiteKey& key) noexcept;
   /// `flags` is a sum of `ProgramFlag`s, to which it adds `kTracked`.
   void PutProgram(std::size_t sample_bytes, unsigned flags) noexcept;
-  /// `flags` is a sum of `AllocatorFlag`s, to which it adds `kHasBuffer`.
+  /// `flags` is a sum of `AllocatorFlag`s, to which it adds `kHasBuffer` and `kExternal`.
   void PutAllocator(const AllocatorBase& allocator, const Stats& stats, unsigned flags) noexcept;
 
  protected:

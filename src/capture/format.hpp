@@ -102,6 +102,7 @@ enum AllocatorFlag : unsigned {
   kHasBuffer = 1,
   kCounted = 2,  ///< `used` and `blocks` were counted, and are not just 0.
   kEarlier = 4,  ///< Its used bytes are from before the profile began.
+  kExternal = 8,
 };
 enum class BlockState : std::uint8_t { kLeaked, kEnded, kLive };
 

@@ -25,7 +25,8 @@ void TellObserverOfAllocators() noexcept {
   WithRunning(inside, [](Recorder& recorder) {
     recorder.allocators.ForEach([&observer = recorder.observer](ProfileGroup& group) {
       const std::size_t committed = std::exchange(group.committed, 0);
-      if ((std::exchange(group.measured, committed != 0) || committed != 0) && observer.measured != nullptr)
+      if ((std::exchange(group.measured, committed != 0) || committed != 0) && observer.measured != nullptr &&
+          observer.Run() != 0)
         observer.measured(observer.user, group.name, committed);
     });
   });
@@ -55,6 +56,10 @@ void AllocatorEnded(const AllocatorBase& allocator) noexcept {
   });
 }
 
+void AllocatorCounted(AllocatorBase& allocator) noexcept {
+  if (IsWatched()) WithRunning(InsideProfile(), [&](Recorder& recorder) { recorder.Update(allocator); });
+}
+
 void CountFrame(bool by_end_frame) noexcept {
   if (!IsWatched()) return;
   if (by_end_frame) g_calls_end_frame.Set(true);
@@ -72,6 +77,7 @@ void ThawProfile(bool in_child) noexcept {
 
 constinit Listener g_profile_listener{.began = AllocatorBegan,
                                       .ended = AllocatorEnded,
+                                      .counted = AllocatorCounted,
                                       .frame_ended = []() noexcept { CountFrame(true); },
                                       .freeze = []() noexcept { g_profile_lock.Lock(); },
                                       .thaw = ThawProfile,
@@ -97,7 +103,7 @@ void NoteAllocators(unsigned flags) noexcept {
         recorder.Put(capture::Kind::kLevelBegin, {allocator.id, recorder.TextNumber(allocator.name)});
       recorder.PutAllocator(
           allocator, stats,
-          allocator.HasBuffer() || allocator.traits.bump ? capture::kCounted : flags | capture::kCounted);
+          !allocator.IsInTotal() || allocator.traits.bump ? capture::kCounted : flags | capture::kCounted);
       allocator.sampled.noted_in = recorder.run;
       allocator.sampled.committed = stats.committed;
     });

@@ -20,7 +20,7 @@ constinit std::atomic<bool> g_profile_is_changing{false};
 
 namespace {
 
-constinit ProfileObserver g_observer;  // Under the profile's lock, as is the next.
+constinit Observer g_observer;  // Under the profile's lock, as is the next.
 constinit char g_capture_path[256] = {};
 
 // The header goes in by a rename, so that a failure leaves an older capture whole.
@@ -154,15 +154,18 @@ STRATA_DETAIL_NOINLINE FileResult StopCapture() {
 }
 
 void SetProfileObserver(const ProfileObserver& observer) noexcept {
-  using namespace detail;
+  detail::SetObserverWithRuns(observer, nullptr);
+}
+
+void detail::SetObserverWithRuns(const ProfileObserver& observer, ObserverRun run) noexcept {
   AttachProfile();
   const InsideProfile inside;
   const Hold hold(g_profile_lock);
-  g_observer = observer;
+  g_observer = {observer, run};
   g_observer_measures.Set(observer.measured != nullptr);
   if (!IsWatched()) return;
   g_recorder->Retract();
-  g_recorder->observer = observer;
+  g_recorder->observer = g_observer;
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE

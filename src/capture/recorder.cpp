@@ -44,7 +44,8 @@ void Recorder::Update(AllocatorBase& allocator) noexcept {
   if (named.sampled.noted_in == run && named.traits.bump && stats.committed < stats.peak) return;
   named.sampled.noted_in = run;
   named.sampled.committed = stats.committed;
-  PutAllocator(named, stats, 0);
+  named.traits.external ? PutAllocator(named, named.GetStats(), capture::kCounted)
+                        : PutAllocator(named, stats, 0);
 }
 
 ProfileGroup* Recorder::GroupOf(Chains<ProfileGroup>& groups, const char* name) noexcept {
@@ -94,8 +95,9 @@ void Recorder::Insert(Sample& sample) noexcept {
   samples_.Insert(sample);
   if (auto& count = FilterOf(g_sample_filter, sample.block); count.Get() != UINT8_MAX) count.Add(1);
   // A block of size 0 weighs nothing, but counts where every block does.
-  sample.announced = observer.allocated != nullptr && (sample.weight != 0 || sample_bytes == 0);
-  if (sample.announced)
+  sample.announced_in =
+      observer.allocated != nullptr && (sample.weight != 0 || sample_bytes == 0) ? observer.Run() : 0;
+  if (sample.announced_in != 0)
     observer.allocated(observer.user, sample.allocator_name, sample.block,
                        static_cast<std::size_t>(std::min<std::uint64_t>(sample.weight, kMaxSize)));
 }
@@ -110,7 +112,7 @@ void Recorder::Link(Sample& sample, AllocatorBase& allocator, const void* block)
   SampledBlocks& own = allocator.sampled;
   if (std::exchange(own.run, run) != run) own.oldest = own.newest = nullptr;
   sample = {block,           own.name,      &allocator, nullptr,     own.newest, nullptr,
-            own.taken.Get(), sample.weight, sample.tag, sample.slot, false};
+            own.taken.Get(), sample.weight, sample.tag, sample.slot, 0};
   (own.newest != nullptr ? own.newest->newer : own.oldest) = &sample;
   own.newest = &sample;
   own.taken.Add(1);
@@ -146,7 +148,8 @@ void Recorder::Move(Sample& sample, const void* to) noexcept {
 }
 
 void Recorder::Retract(Sample& sample) const noexcept {
-  if (std::exchange(sample.announced, false) && observer.freed != nullptr)
+  const std::uint64_t heard_in = std::exchange(sample.announced_in, 0);
+  if (heard_in != 0 && observer.freed != nullptr && heard_in == observer.Run())
     observer.freed(observer.user, sample.allocator_name, sample.block);
 }
 

@@ -40,8 +40,13 @@ struct Sample {
   std::size_t number;    ///< In its allocator.
   std::uint64_t weight;  ///< The bytes that it stands for; 0 if it only follows a life through a realloc.
   ProfileGroup* tag;
-  std::uint32_t slot;  ///< Its name in the records, which a later sample inherits.
-  bool announced;      ///< To the observer.
+  std::uint32_t slot;          ///< Its name in the records, which a later sample inherits.
+  std::uint64_t announced_in;  ///< The observer's run that heard of it, or 0.
+};
+
+struct Observer : ProfileObserver {
+  [[nodiscard]] std::uint64_t Run() const noexcept { return run != nullptr ? run() : 1; }
+  ObserverRun run = nullptr;
 };
 
 extern Watcher::Filter g_sample_filter;
@@ -83,7 +88,7 @@ class Recorder final : public capture::Encoder {
   const std::uint32_t run;
   const std::size_t sample_bytes;  ///< 0 where every block is counted.
   bool is_unasked = false;         ///< See `capture::kUnasked`. It gives way to the program's own profile.
-  ProfileObserver observer;
+  Observer observer;
   capture::Log log;
   Chains<ProfileGroup> tags{memory_};
   Chains<ProfileGroup> allocators{memory_};

@@ -19,6 +19,7 @@ void PutAllocatorAndMap(capture::Encoder& out, AllocatorBase& allocator) noexcep
   // The launcher's budget is lifted for the report.
   if (stats.budget == 0) stats.budget = allocator.fixed_budget.Get();
   out.PutAllocator(allocator, stats, capture::kCounted);
+  if (allocator.traits.external) return;
   MemoryMap map(allocator);
   if constexpr (kDebug) {
     AddTrackedBlocks(allocator, map);
@@ -91,7 +92,9 @@ String DescribeState([[maybe_unused]] const LeakRule& rule) noexcept {
   const Stats total = TotalStats();
   String bytes;
   EncodeInto(bytes, [&](capture::Encoder& out) {
-    ForEachAllocator([&out](AllocatorRef allocator) { PutAllocatorAndMap(out, Access::Base(allocator)); });
+    VisitAllocators([&out](AllocatorBase& allocator) {
+      if (allocator.level == nullptr) PutAllocatorAndMap(out, allocator);
+    });
     out.Put(capture::Kind::kTotal, {total.budget, total.committed, total.peak, total.used, total.blocks});
     VisitNamedBudgets([&out](const NamedBudget& entry) {
       if (entry.ended != 0)

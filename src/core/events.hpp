@@ -9,6 +9,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 
 class AllocatorBase;
 class Text;
+struct ThreadState;
 
 /// A part's handlers, of which any may be null. It is static, and stays attached.
 struct Listener {
@@ -20,7 +21,10 @@ struct Listener {
   void (*ended)(const AllocatorBase& allocator) noexcept = nullptr;
   /// An allocator is about to close while a scope names it. Setting `stays` keeps it open for good.
   void (*closing_in_scope)(AllocatorBase& allocator, bool& stays) noexcept = nullptr;
+  /// An `ExternalMemory` has added or removed an id.
+  void (*counted)(AllocatorBase& allocator) noexcept = nullptr;
   void (*frame_ended)() noexcept = nullptr;
+  void (*thread_exiting)(ThreadState& thread) noexcept = nullptr;
   /// Gives up cold memory, without waiting for anything.
   void (*keep_house)(Allowance& allowance) noexcept = nullptr;
   /// Gives up all the memory that it can do without.

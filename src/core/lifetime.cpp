@@ -71,11 +71,14 @@ void AllocatorBase::Open(Engine& its_engine, std::size_t reserve) {
   Announce(&Listener::began, *this);
 }
 
+std::optional<Refusal> AllocatorBase::TryReserve(std::size_t bytes) {
+  if (!SetReserve(account, bytes).has_value()) return std::nullopt;
+  TrimShared(Tidy::kIdle);
+  return SetReserve(account, bytes);
+}
+
 bool AllocatorBase::Reserve(std::size_t bytes) {
-  while (SetReserve(account, bytes).has_value()) {
-    TrimShared(Tidy::kIdle);
-    const std::optional<Refusal> refusal = SetReserve(account, bytes);
-    if (!refusal.has_value()) break;
+  while (const std::optional<Refusal> refusal = TryReserve(bytes)) {
     if (!DescribeExhaustion(*refusal, bytes, {}).ReportForRetry(true)) return false;
   }
   return true;

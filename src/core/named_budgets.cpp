@@ -96,7 +96,7 @@ void NotePeak(const AllocatorBase& allocator) noexcept {
 void NoteEnd(const AllocatorBase& allocator, std::uint64_t newest_id) noexcept {
   const std::size_t peak = allocator.account.peak.Get();
   const Hold hold(g_names_lock);
-  g_overlap.Add(allocator.id, newest_id, peak);
+  if (allocator.IsInTotal()) g_overlap.Add(allocator.id, newest_id, peak);
   NamedBudget* named = RaisePeak(allocator, peak);
   if (named == nullptr) return;
   ++named->ended;

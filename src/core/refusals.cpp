@@ -24,7 +24,7 @@ void SayLargest(Fault& fault) noexcept {
   };
   Holder largest[3];
   VisitAllocators([&largest](AllocatorBase& allocator) {
-    Holder holder{allocator.level == nullptr ? allocator.account.committed.Get() : 0};
+    Holder holder{allocator.IsInTotal() ? allocator.account.committed.Get() : 0};
     std::snprintf(holder.name, sizeof holder.name, "%s", allocator.name);
     for (Holder& place : largest) {
       if (holder.bytes > place.bytes) std::swap(holder, place);

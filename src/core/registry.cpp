@@ -5,6 +5,7 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
 constinit Mutex g_built_in_lock{LockRank::kBuiltIn};
+constinit Relaxed<std::size_t> g_general_buffers;
 constinit Relaxed<const Watcher*> g_watcher;
 constinit Published<const Guards> g_guards;
 
@@ -60,6 +61,7 @@ void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* 
   const std::uintptr_t begin = Address(allocator.buffer.data());
   allocator.buffer_place = {&allocator, 0, begin, begin + allocator.buffer.size()};
   g_buffers.Insert(allocator.buffer_place);
+  if (allocator.traits.general) g_general_buffers.Add(1);
 }
 
 // It stays in the list while its engine is detached, so that a fork finds the locks that this takes.
@@ -70,6 +72,7 @@ void Delist(AllocatorBase& allocator) noexcept {
     if (std::exchange(allocator.listed, false) && allocator.level == nullptr) {
       g_places.Remove(allocator.place);
       if (allocator.HasBuffer()) g_buffers.Remove(allocator.buffer_place);
+      if (allocator.HasBuffer() && allocator.traits.general) g_general_buffers.Subtract(1);
     }
     if (allocator.visitors == 0) break;
   }

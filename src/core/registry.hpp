@@ -21,6 +21,9 @@ void Delist(AllocatorBase& allocator) noexcept;
 /// Visits the allocators whose buffers hold `p`, under the list's lock.
 void VisitBuffersAround(const void* p, FunctionRef<void(AllocatorBase&)> visit) noexcept;
 
+/// How many general allocators have a buffer.
+extern Relaxed<std::size_t> g_general_buffers;
+
 /// Held while a built-in allocator is made. It comes before the list's in the order of locks.
 extern Mutex g_built_in_lock;
 

@@ -351,9 +351,8 @@ void AllocatorBase::Count(Stats& stats) noexcept {
   const Usage usage = engine->Count();
   AllocatorBase* stack = level_stack.load(std::memory_order_acquire);
   // The sum of counters that other threads are changing may be wild.
-  stats.used = stats.peak_used =
-      Min(usage.bytes + (stack != nullptr ? stack->engine->Count().bytes : 0), stats.committed);
-  stats.blocks = stats.peak_blocks = usage.blocks;
+  stats.used = Min(usage.bytes + (stack != nullptr ? stack->engine->Count().bytes : 0), stats.committed);
+  stats.blocks = usage.blocks;
 }
 
 bool AllocatorBase::Validate() {

@@ -2,7 +2,9 @@
 
 #include "../pages/bookkeeping.hpp"
 #include "../platform/sanitizers.hpp"
+#include "events.hpp"
 #include "strata/core/cache_list.hpp"
+
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
@@ -30,6 +32,7 @@ ThreadState* StartThread() noexcept {
 }
 
 void ExitThread(ThreadState* state) noexcept {
+  Announce(&Listener::thread_exiting, *state);
   // A destructor that runs later and allocates starts afresh, and the OS calls this again.
   if (state == ThisThread()) static_cast<void>(SetThisThread(&g_no_thread));
   const EngineWork work;
@@ -67,7 +70,9 @@ void ThawThreads() noexcept { g_threads_lock.Unlock(); }
 void ExitOtherThreads() noexcept {
   for (ThreadState *state = g_threads.Front(), *next = nullptr; state != nullptr; state = next) {
     next = state->links.next;
-    if (state != ThisThread()) ExitThread(state);
+    if (state == ThisThread()) continue;
+    state->scratch = {};  // No lock covers it, so it may be half changed.
+    ExitThread(state);
   }
 }
 

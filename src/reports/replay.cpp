@@ -270,12 +270,15 @@ class Replayer {
     point_ = static_cast<std::size_t>((steps_ += steps) >> profile_.shift);
   }
 
+  [[nodiscard]] static bool IsInTotal(std::uint64_t flags) noexcept {
+    return (flags & (capture::kHasBuffer | capture::kExternal)) == 0;
+  }
+
   void UpdateAllocator(const Record& record) {
     AllocatorFigures& allocator = figures_.allocators[record[0]];
     const std::uint64_t earlier = (record[3] & capture::kEarlier) != 0 ? record[7] : allocator.earlier_bytes;
     earlier_bytes_ += earlier - allocator.earlier_bytes;
-    if ((record[3] & capture::kHasBuffer) == 0)
-      allocators_committed_ += record[5] - allocator.amounts.committed;
+    if (IsInTotal(record[3])) allocators_committed_ += record[5] - allocator.amounts.committed;
     most_committed_ = std::max({most_committed_, allocators_committed_, committed_});
     allocator = {wording_.Keep(definitions_.TextAt(record[1])),
                  definitions_.TextAt(record[2]),
@@ -292,8 +295,8 @@ class Replayer {
     AllocatorFigures& allocator = known->second;
     earlier_bytes_ -= std::exchange(allocator.earlier_bytes, 0);
     if (record.kind != Kind::kAllocatorEnd) return;
+    if (IsInTotal(allocator.flags)) allocators_committed_ -= allocator.amounts.committed;
     if ((allocator.flags & capture::kHasBuffer) == 0) {
-      allocators_committed_ -= allocator.amounts.committed;
       const auto [entry, added] = ended_.try_emplace(allocator.name, figures_.ended.size());
       EndedFigures& ended = (added ? figures_.ended.emplace_back(allocator.name, EndedFigures())
                                    : figures_.ended[entry->second])
@@ -314,7 +317,7 @@ class Replayer {
           (allocator.flags & capture::kCounted) == 0 && group != allocator_groups_.end())
         amounts.used = std::min(profile_.allocators[group->second].all_live + allocator.earlier_bytes,
                                 amounts.committed);
-      if ((allocator.flags & capture::kHasBuffer) != 0) continue;
+      if (!IsInTotal(allocator.flags)) continue;
       total = {0, total.committed + amounts.committed, std::max(total.peak, amounts.peak),
                total.used + amounts.used, total.blocks + amounts.blocks};
     }

@@ -104,7 +104,7 @@ STRATA_DETAIL_NOINLINE LeakReport Shutdown() {
 Stats TotalStats() noexcept {
   Stats total = detail::TotalPageStats();
   detail::VisitAllocators([&total](AllocatorBase& allocator) {
-    if (allocator.HasBuffer() || allocator.level != nullptr) return;
+    if (!allocator.IsInTotal()) return;
     const Stats stats = allocator.GetStats();
     total.used += stats.used;
     total.blocks += stats.blocks;

@@ -20,7 +20,7 @@ struct ResidentLevel : Level {
 };
 
 struct BegunLevel : ScopeNode {
-  explicit BegunLevel(std::string_view name) : level({.name = name}) {}
+  explicit BegunLevel(const Options& options) : level(options) {}
   Level level;
 };
 
@@ -111,10 +111,15 @@ constinit std::atomic<Level*> detail::g_resident{nullptr};
 
 Level& detail::MakeResident() noexcept { return BuiltIn<Level, ResidentLevel>(g_resident, "resident"); }
 
-Level& BeginLevel(std::string_view name) {
-  ThreadState* thread = UntilThereIsMemory("this thread's state", {}, detail::StartThread);
-  auto* begun =
-      UntilThereIsMemory("a level", {}, [name] { return detail::NewBookkeeping<BegunLevel>(name); });
+Level& BeginLevel(std::string_view name) { return detail::BeginLevelWith({.name = name}); }
+
+Level& detail::BeginLevelWith(const Options& options) {
+  ThreadState* thread = UntilThereIsMemory("this thread's state", {}, StartThread);
+  void* memory = UntilThereIsMemory("a level", {}, [] { return AllocBookkeeping(sizeof(BegunLevel)); });
+  // The error handler may throw at a reserve that cannot be had.
+  Undo release([memory] { FreeBookkeeping(memory, sizeof(BegunLevel)); });
+  auto* begun = ::new (memory) BegunLevel(options);
+  release.Cancel();
   begun->begun = true;
   Enter(*thread, *begun, Access::Base(begun->level));
   return begun->level;

@@ -7,6 +7,9 @@
 
 namespace STRATA_DETAIL_NAMESPACE::detail {
 
+struct ExternalRecord;
+struct SiteEntry;
+
 /// Attaches the debug variant to the library's events. It comes before the first use of any of its locks.
 void StartTracking() noexcept;
 
@@ -36,6 +39,12 @@ void ForgetRange(AllocatorBase& allocator, std::size_t from, std::size_t to) noe
 /// Around a move by compaction.
 void WillMove(AllocatorBase& allocator, const void* from, void* to) noexcept;
 void DidMove(AllocatorBase& allocator, const void* from, void* to) noexcept;
+
+// The ids of an `ExternalMemory`. Null means that there is no memory, and `AddExternal` passes that on.
+[[nodiscard]] const SiteEntry* SiteOfExternal(Site site) noexcept;
+[[nodiscard]] ExternalRecord* AddExternal(AllocatorBase& allocator, std::size_t bytes,
+                                          const SiteEntry* site) noexcept;
+void RemoveExternal(AllocatorBase& allocator, ExternalRecord* record) noexcept;
 
 void LockLedger(AllocatorBase& allocator) noexcept;
 void UnlockLedger(AllocatorBase& allocator) noexcept;

@@ -1,2 +1,3 @@
-// The ImGui panel's figures.
+// What the adapters cannot keep in a header.
 #include "../adapters/panel.cpp"
+#include "../adapters/requests.cpp"

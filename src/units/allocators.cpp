@@ -3,6 +3,7 @@
 #include "../allocators/arena_engine.cpp"
 #include "../allocators/bucket_allocator.cpp"
 #include "../allocators/bump_core.cpp"
+#include "../allocators/external_memory.cpp"
 #include "../allocators/fixed_engine.cpp"
 #include "../allocators/for_each_block.cpp"
 #include "../allocators/frame_engine.cpp"

@@ -5,4 +5,5 @@
 #include "../runtime/frames.cpp"
 #include "../runtime/implicit.cpp"
 #include "../runtime/level.cpp"
+#include "../runtime/scratch.cpp"
 #include "../runtime/unclaimed_budgets.cpp"

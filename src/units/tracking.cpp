@@ -17,6 +17,7 @@
 #include "../tracking/leaks/suppressions.cpp"
 #include "../tracking/ledger/blocks.cpp"
 #include "../tracking/ledger/endings.cpp"
+#include "../tracking/ledger/external.cpp"
 #include "../tracking/ledger/record_list.cpp"
 #include "../tracking/ledger/record_table.cpp"
 #include "../tracking/ledger/sites.cpp"

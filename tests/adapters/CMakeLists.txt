@@ -1,8 +1,9 @@
 enable_language(C)
 
 set(gnu_like $<NOT:$<BOOL:${MSVC}>>)
-set(sources c_api_test.cpp c_program.c c_setup.c callbacks_test.cpp containers_test.cpp panel_test.cpp)
-set_source_files_properties(c_program.c c_setup.c PROPERTIES COMPILE_OPTIONS
+set(sources c_allocators.c c_api_test.cpp c_program.c c_setup.c callbacks_test.cpp containers_test.cpp external_test.cpp
+    panel_test.cpp)
+set_source_files_properties(c_allocators.c c_program.c c_setup.c PROPERTIES COMPILE_OPTIONS
   "$<${gnu_like}:-std=c99;-pedantic-errors;-Wall;-Wextra;-Wconversion;-Wstrict-prototypes>")
 
 if(strata_can_replace_new)
@@ -38,6 +39,18 @@ foreach(host module IN ZIP_LISTS hosts modules)
     message(STATUS "Skipping the tests with ${host}: pkg-config finds no ${module}")
   endif()
 endforeach()
+# The original QuickJS has no file for pkg-config.
+find_path(STRATA_QUICKJS_INCLUDE quickjs/quickjs.h HINTS $ENV{QuickJS_ROOT}/include)
+find_library(STRATA_QUICKJS_LIBRARY quickjs HINTS $ENV{QuickJS_ROOT}/lib PATH_SUFFIXES quickjs)
+mark_as_advanced(STRATA_QUICKJS_INCLUDE STRATA_QUICKJS_LIBRARY)
+if(STRATA_QUICKJS_INCLUDE AND STRATA_QUICKJS_LIBRARY AND NOT CMAKE_CROSSCOMPILING)
+  add_library(host_quickjs INTERFACE IMPORTED)
+  target_include_directories(host_quickjs INTERFACE ${STRATA_QUICKJS_INCLUDE})
+  list(APPEND sources quickjs_test.cpp)
+  list(APPEND libraries host_quickjs ${STRATA_QUICKJS_LIBRARY} ${CMAKE_DL_LIBS})
+else()
+  message(STATUS "Skipping the tests with QuickJS: set QuickJS_ROOT in the environment")
+endif()
 if(sources)
   strata_add_test(hosts SOURCES ${sources} LIBRARIES ${libraries})
 endif()

@@ -25,6 +25,12 @@ TEST(CApi, Pools) { EXPECT_EQ(CheckPoolsInC(), 0); }
 TEST(CApi, Stacks) { EXPECT_EQ(CheckStacksInC(), 0); }
 TEST(CApi, Fibers) { EXPECT_EQ(CheckFibersInC(), 0); }
 
+// Here that of c_allocators.c, plus 1,000 times the kind.
+TEST(CApi, Kinds) { EXPECT_EQ(CheckKindsInC(), 0); }
+TEST(CApi, Handles) { EXPECT_EQ(CheckHandlesInC(), 0); }
+TEST(CApi, Scratch) { EXPECT_EQ(CheckScratchInC(), 0); }
+TEST(CApi, External) { EXPECT_EQ(CheckExternalInC(), 0); }
+
 // And here that of c_setup.c.
 const std::string kFile = strata::kDebug ? "c_api_debug.json" : "c_api_fast.json";
 TEST(CApi, Errors) { EXPECT_EQ(CheckErrorsInC(), 0); }

@@ -49,8 +49,10 @@ int CheckHeapsInC(void) {
 
   while (strata_try_alloc(heap, 1000, 16, STRATA_HERE) != NULL) CHECK(++blocks <= kBudget / 1000);
   stats = strata_get_stats(heap);
-  CHECK(blocks > kBudget / 2000 && stats.blocks == blocks && stats.peak_blocks == blocks);
-  CHECK(stats.used >= blocks * 1000 && stats.used <= stats.committed && stats.peak_used == stats.used);
+  CHECK(blocks > kBudget / 2000 && stats.blocks == blocks);
+  CHECK(stats.used >= blocks * 1000 && stats.used <= stats.committed);
+  CHECK(stats.peak_used == 0 ? stats.peak_blocks == 0
+                             : stats.peak_used == stats.used && stats.peak_blocks == blocks);
   CHECK(stats.budget == kBudget && stats.committed <= stats.peak && stats.peak <= kBudget);
   CHECK(strata_get_stats(NULL).blocks >= blocks);
 

@@ -159,4 +159,28 @@ TEST_F(Callbacks, UnboundOnesAreResidentEvenInsideALevel) {
   First::Free(nullptr, q);
 }
 
+// The types are those of flecs's `calloc_` and of QuickJS-ng's `js_malloc_usable_size`.
+TEST_F(Callbacks, ZeroingTakesOneSizeAndMeasuringAConstBlock) {
+  void* (*const zeroed)(std::int32_t) = Bound::AllocZeroed;
+  using Measure = std::size_t (*)(const void*);
+  for (const std::int32_t size : {100, 50000}) {
+    Bound::Free(std::memset(Bound::Alloc(size), 1, static_cast<std::size_t>(size)));
+    for (void* p : {zeroed(size), First::AllocZeroed(user_, size)}) {
+      EXPECT_EQ(std::count(static_cast<char*>(p), static_cast<char*>(p) + size, 0), size);
+      for (const Measure measure : {Measure{Bound::UsableSize}, Measure{First::UsableSize}})
+        EXPECT_EQ(measure(p), heap_.UsableSize(p));
+      Bound::Free(p);
+    }
+  }
+  EXPECT_EQ(zeroed(-1), nullptr);
+  EXPECT_EQ(First::UsableSize(nullptr), 0U);
+  strata::Level level;
+  const std::span<std::byte> block = level.NewArray<std::byte>(4096);
+  strata::VariableHeap inside({.buffer = block});
+  void* p = inside.Alloc(100);
+  EXPECT_EQ(First::UsableSize(p), inside.UsableSize(p));
+  EXPECT_GE(First::UsableSize(level.Alloc(5000)), 5000U);
+  inside.Free(p);
+}
+
 }  // namespace

@@ -1,5 +1,5 @@
 foreach(variant fast debug)
-  strata_add_test(capture VARIANTS ${variant} LIBRARIES report_scratch_${variant} SOURCES capture_test.cpp survival_test.cpp)
+  strata_add_test(capture VARIANTS ${variant} LIBRARIES report_folder_${variant} SOURCES capture_test.cpp survival_test.cpp)
 endforeach()
 
 find_package(Python3 QUIET)

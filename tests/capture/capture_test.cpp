@@ -127,5 +127,24 @@ TEST_F(Capture, AWorkerThatRunsFreeOfFramesIsNotToldToUseThem) {
   for (const auto& site : run->Profile().sites) EXPECT_STRNE(site.advice.kind, "frame");
 }
 
+TEST_F(Capture, ExternalMemoryShowsBesideTheTotalEvenAfterADeath) {
+  ExternalMemory gpu({.name = "gpu"});
+  gpu.Add(1, 500 * kMiB);
+  ASSERT_TRUE(Start());
+  gpu.Add(2, 100 * kMiB + 1);
+  for (const bool died : {true, false}) {
+    ASSERT_TRUE(died || StopCapture());
+    const auto run = Open();
+    const auto& allocators = run->figures.allocators;
+    const auto found = std::find_if(allocators.begin(), allocators.end(),
+                                    [&](const auto& each) { return each.second.name == gpu.Name(); });
+    ASSERT_NE(found, allocators.end());
+    EXPECT_EQ(found->second.amounts.used, 600 * kMiB + 1);
+    EXPECT_EQ(found->second.amounts.blocks, 2U);
+    EXPECT_LT(run->figures.total.peak + run->figures.total.used, 500 * kMiB);
+  }
+  for (const std::uint64_t id : {1U, 2U}) gpu.Remove(id);
+}
+
 }  // namespace
 }  // namespace strata_test

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "report/scratch.hpp"
+#include "report/in_folder.hpp"
 #include "reports/figures.hpp"
 #include "strata/strata.hpp"
 #include "support/sizes.hpp"
@@ -32,7 +32,7 @@ struct Analysed {
   return result;
 }
 
-class Captured : public Scratch {
+class Captured : public InFolder {
  protected:
   ~Captured() override { strata::StopProfile(); }
 

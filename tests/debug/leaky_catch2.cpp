@@ -26,3 +26,16 @@ TEST_CASE("fails anyway") {
 }
 
 TEST_CASE_METHOD(Fixture, "is clean") { CHECK(*strata::Frame().New<int>() == 0); }
+
+#if defined(TEST_CASE_PERSISTENT_FIXTURE)
+struct Lasting {
+  mutable strata::UniquePtr<int> made_late;
+};
+
+TEST_CASE_PERSISTENT_FIXTURE(Lasting, "persistent keeps") {
+  SECTION("makes") { made_late = strata::MakeUnique<int>(5); }
+  SECTION("uses") { CHECK(*made_late == 5); }
+}
+
+TEST_CASE_PERSISTENT_FIXTURE(Lasting, "persistent forgets") { CHECK(strata::New<float>() != nullptr); }
+#endif

@@ -10,7 +10,7 @@ function(strata_add_module name version entry)
   target_compile_definitions(${name} PRIVATE VERSION=${version} ENTRY=${entry}
     $<TARGET_PROPERTY:strata_debug,INTERFACE_COMPILE_DEFINITIONS>)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_compile_options(${name} PRIVATE -g1 -fvisibility=hidden $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  target_compile_options(${name} PRIVATE -g1 -fvisibility=hidden)
 endfunction()
 
 strata_add_module(plugin_linked 0 Linked)
@@ -39,6 +39,20 @@ if(STRATA_ADDR2LINE)
 else()
   message(STATUS "Strata: no addr2line, so the test of call stacks' lines is skipped")
 endif()
+
+# A plugin with no flag at all, which uses every header that defines a variable.
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(plugin_imgui QUIET imgui)
+endif()
+add_library(plugin_plain SHARED plain_plugin.cpp)
+target_compile_features(plugin_plain PRIVATE cxx_std_20)
+target_include_directories(plugin_plain PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(plugin_plain SYSTEM PRIVATE ${plugin_imgui_INCLUDE_DIRS})
+target_compile_options(plugin_plain PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-fkeep-inline-functions>)
+add_test(NAME no_header_keeps_a_plugin_loaded COMMAND sh -c
+  [["$0" -C "$1" >plugin.symbols && grep -q BoundCallbacks plugin.symbols && ! grep ' u .*strata::' plugin.symbols]]
+  ${CMAKE_NM} $<TARGET_FILE:plugin_plain>)
 
 # ASan and Valgrind
 
@@ -84,22 +98,32 @@ else()
   message(STATUS "Strata: no Valgrind, so its tests are skipped")
 endif()
 
-# Catch2, of whichever version is installed
+# Catch2, of whichever version is installed, and conda-forge's version 3 if Catch2v3_ROOT is in the environment
+
+function(strata_test_catch2 name)
+  strata_add_program(leaky_${name} "strata::debug;${ARGN}" leaky_catch2.cpp)
+  target_compile_options(leaky_${name} PRIVATE -O0)
+  strata_expect_outside(${name}_fails_the_tests_that_leak leaky_${name} ~persistent* STATUS failure SOURCE ${here}/leaky_catch2.cpp
+    ONCE "@New<short>@: FAILED" "@New<char>@: FAILED" "test cases: +4 . 1 passed . 3 failed" NEVER "double")
+  strata_expect_outside(${name}_stops_at_a_leak_with_abort leaky_${name} --abort --order decl STATUS failure
+    ONCE "test cases: 1 . 1 failed" NEVER "terminate")
+endfunction()
 
 find_package(Catch2 QUIET)
-if(TARGET Catch2::Catch2WithMain OR TARGET Catch2::Catch2)
-  strata_add_program(leaky_catch2 strata::debug leaky_catch2.cpp)
-  target_compile_options(leaky_catch2 PRIVATE -O0)
-  if(TARGET Catch2::Catch2WithMain)
-    target_link_libraries(leaky_catch2 PRIVATE Catch2::Catch2WithMain)
-  else()
-    target_link_libraries(leaky_catch2 PRIVATE Catch2::Catch2)
-    target_compile_definitions(leaky_catch2 PRIVATE CATCH_CONFIG_MAIN)
-  endif()
-  strata_expect_outside(catch2_fails_the_tests_that_leak leaky_catch2 STATUS failure SOURCE ${here}/leaky_catch2.cpp
-    ONCE "@New<short>@: FAILED" "@New<char>@: FAILED" "test cases: +4 . 1 passed . 3 failed" NEVER "double")
-  strata_expect_outside(catch2_stops_at_a_leak_with_abort leaky_catch2 --abort --order decl STATUS failure
-    ONCE "test cases: 1 . 1 failed" NEVER "terminate")
+if(TARGET Catch2::Catch2WithMain)
+  strata_test_catch2(catch2 Catch2::Catch2WithMain)
+elseif(TARGET Catch2::Catch2)
+  strata_test_catch2(catch2 Catch2::Catch2)
+  target_compile_definitions(leaky_catch2 PRIVATE CATCH_CONFIG_MAIN)
 else()
   message(STATUS "Strata: no Catch2, so its adapter's tests are skipped")
+endif()
+set(catch2v3 $ENV{Catch2v3_ROOT})
+if(catch2v3 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  strata_test_catch2(catch2v3 ${catch2v3}/lib/libCatch2Main.so ${catch2v3}/lib/libCatch2.so ${catch2v3}/lib/libstdc++.so.6)
+  target_link_options(leaky_catch2v3 PRIVATE LINKER:--no-as-needed)
+  target_include_directories(leaky_catch2v3 SYSTEM PRIVATE ${catch2v3}/include)
+  strata_expect_outside(catch2v3_lets_a_persistent_fixture_keep_blocks leaky_catch2v3 *keeps ONCE "passed" NEVER "leaked")
+  strata_expect_outside(catch2v3_fails_a_persistent_fixture_that_leaks leaky_catch2v3 *forgets STATUS 1
+    SOURCE ${here}/leaky_catch2.cpp ONCE "@New<float>@: leaked 4 bytes")
 endif()

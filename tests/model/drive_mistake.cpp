@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "model/drive.hpp"
+#include "strata/runtime/frames.hpp"
 #include "support/errors.hpp"
 
 namespace strata_test {

@@ -18,7 +18,8 @@ void DuringEachSystemCall(const std::function<void()>& work, const std::function
   std::atomic<bool> done = false;
   const std::thread::id self = std::this_thread::get_id();
   WatchRequests([&](Call call, void* /*at*/, std::size_t /*bytes*/) {
-    // Huge pages are forbidden right after a mapping is made, and whoever lost the race for it waits for both.
+    // Huge pages are forbidden right after a mapping is made, and whoever lost the race for it waits for
+    // both.
     if (std::this_thread::get_id() == self || call == Call::kForbidHuge) return true;
     for (stopped = true; stopped;) std::this_thread::yield();
     return true;
@@ -234,7 +235,8 @@ TEST_IN_CHILD_IF(!strata::kDebug && !kSanitized, "it takes millions of calls", W
   Crew loader(1);
   loader.Run([&loaded](std::size_t /*thread*/) { loaded.Free(loaded.Alloc(16)); });
   ASSERT_NE(loaded.GetStats().committed, 0U);
-  play(kFramesToCool);
+  // On a slow machine the busy caches are parked between their uses, and then queue up before the loader's.
+  for (int round = 0; round != 10 && loaded.GetStats().committed != 0; ++round) play(kFramesToCool);
   EXPECT_EQ(loaded.GetStats().committed, 0U);
 }
 

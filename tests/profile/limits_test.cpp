@@ -95,6 +95,25 @@ STRATA_DETAIL_NOINLINE void Wander(unsigned path, int depth) {
   calls = calls + 1;
 }
 
+// Tracy's adapter rests on this, where the program starts and stops Tracy itself.
+TEST_F(Limits, AnObserverHearsOfAFreeOnlyInTheRunThatHeardOfTheBlock) {
+  static std::uint64_t run = 0;
+  std::vector<const void*> freed;
+  freed.reserve(8);
+  const auto note = [](void* user, const char* /*allocator*/, const void* block) {
+    static_cast<std::vector<const void*>*>(user)->push_back(block);
+  };
+  detail::SetObserverWithRuns({&freed, [](void*, const char*, const void*, std::size_t) {}, note},
+                              []() noexcept { return run; });
+  ASSERT_TRUE(StartProfile({1}));
+  void* blocks[3];
+  for (run = 0; run != 3; ++run) blocks[run] = Alloc(1000);
+  run = 2;
+  for (void* block : blocks) Free(block);
+  SetProfileObserver({});
+  EXPECT_EQ(freed, std::vector<const void*>{blocks[2]});
+}
+
 // It uses up the process's names, so ctest runs it in a process of its own.
 TEST_F(Limits, EndlessStacksAndNamesAreSummed) {
   ASSERT_TRUE(StartProfile({1}));

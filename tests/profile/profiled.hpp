@@ -1,14 +1,14 @@
 // Running a profile in a test, and reading its report.
 #pragma once
 
+#include "report/in_folder.hpp"
 #include "report/json_value.hpp"
-#include "report/scratch.hpp"
 #include "strata/strata.hpp"
 #include "support/sizes.hpp"
 
 namespace strata_test {
 
-class Profiled : public Scratch {
+class Profiled : public InFolder {
  protected:
   ~Profiled() override {
     strata::StopProfile();

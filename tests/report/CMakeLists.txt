@@ -17,13 +17,13 @@ endfunction()
 
 foreach(variant fast debug)
   string(REPLACE fast strata library ${variant})
-  add_library(report_scratch_${variant} STATIC scratch.cpp)
-  target_link_libraries(report_scratch_${variant} PUBLIC test_support strata::${library} GTest::gtest)
-  strata_add_test(report VARIANTS ${variant} LIBRARIES report_scratch_${variant}
+  add_library(report_folder_${variant} STATIC in_folder.cpp)
+  target_link_libraries(report_folder_${variant} PUBLIC test_support strata::${library} GTest::gtest)
+  strata_add_test(report VARIANTS ${variant} LIBRARIES report_folder_${variant}
     SOURCES budget_reader_test.cpp budgets_test.cpp files_test.cpp report_test.cpp)
   target_compile_definitions(report_${variant} PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
   if(strata_can_replace_new)
-    strata_add_test(report_global_new VARIANTS ${variant} LIBRARIES report_scratch_${variant} LABELS threads
+    strata_add_test(report_global_new VARIANTS ${variant} LIBRARIES report_folder_${variant} LABELS threads
       SOURCES global_new_test.cpp)
   endif()
 

@@ -39,7 +39,7 @@
     expect('first rows', column('leaks', 0).length, 20);
     expect('states', [...new Set(column('leaks', 0))].every(state => /^(lost|reachable)$/.test(state)), true);
     click('leaks', 'Bytes');
-    expect('largest', column('leaks', 5).slice(0, 2), ['5 MiB', '2.9 KiB']);
+    expect('largest', column('leaks', 5).slice(0, 2), ['2.9 KiB', '2.9 KiB']);
     click('leaks', 'Bytes');
     expect('smallest', column('leaks', 5).slice(0, 3), ['10 B', '20 B', '30 B']);
     click('leaks', 'Line');

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "report/scratch.hpp"
+#include "report/in_folder.hpp"
 
 namespace strata_test {
 namespace {
@@ -13,7 +13,7 @@ using namespace std::string_literals;
 using strata::Config;
 using strata::detail::kMiB;
 using strata::detail::ParseBudgets;
-using BudgetFile = Scratch;
+using BudgetFile = InFolder;
 
 std::string Summary(const Config& config) {
   std::string text = std::to_string(config.total_budget);

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "core/peak_overlap.hpp"
-#include "report/scratch.hpp"
+#include "report/in_folder.hpp"
 #include "strata/strata.hpp"
 #include "support/errors.hpp"
 
@@ -17,7 +17,7 @@ using detail::kKiB;
 using detail::kMiB;
 using detail::PeakOverlap;
 
-class Budgets : public Scratch {
+class Budgets : public InFolder {
  protected:
   ~Budgets() override { Initialize({}); }
 

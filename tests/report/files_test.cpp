@@ -1,7 +1,7 @@
 // How both writers and the reader treat the file system.
 #include <filesystem>
 
-#include "report/scratch.hpp"
+#include "report/in_folder.hpp"
 #include "strata/strata.hpp"
 
 #if !defined(_WIN32)
@@ -17,10 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
-using Files = Scratch;
+using Files = InFolder;
 
 // Its parameter is the extension, which picks the writer.
-class Writers : public Scratch, public testing::WithParamInterface<std::string> {
+class Writers : public InFolder, public testing::WithParamInterface<std::string> {
  protected:
   [[nodiscard]] static strata::FileResult WriteTo(std::string_view path) {
     return GetParam() == ".ini" ? strata::WriteBudgets(path) : strata::WriteReport(path);

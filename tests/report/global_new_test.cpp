@@ -6,15 +6,15 @@
 #include <atomic>
 #include <thread>
 
+#include "report/in_folder.hpp"
 #include "report/json_value.hpp"
-#include "report/scratch.hpp"
 #include "strata/strata.hpp"
 
 namespace strata_test {
 namespace {
 
 using namespace strata;
-using GlobalNew = Scratch;
+using GlobalNew = InFolder;
 
 TEST_F(GlobalNew, AReportLeavesOutItsOwnBlocks) {
   const std::string path = Path("a name too long for a string to hold inside.json");

@@ -1,8 +1,8 @@
 // The data of a report. browser.js tests the page.
 #include <deque>
 
+#include "report/in_folder.hpp"
 #include "report/json_value.hpp"
-#include "report/scratch.hpp"
 #include "strata/strata.hpp"
 
 namespace strata_test {
@@ -12,7 +12,7 @@ using namespace strata;
 using detail::kKiB;
 using detail::kMiB;
 
-class Report : public Scratch {
+class Report : public InFolder {
  protected:
   [[nodiscard]] JsonValue Data(std::optional<Checkpoint> leaks_since = std::nullopt) const {
     EXPECT_TRUE(Succeeds(WriteReport(Path("r.JSON"), leaks_since)));

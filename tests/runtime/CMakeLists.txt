@@ -1,4 +1,4 @@
-strata_add_model_test(runtime SOURCES fiber_state_test.cpp frames_test.cpp level_test.cpp object_test.cpp)
+strata_add_model_test(runtime SOURCES fiber_state_test.cpp frames_test.cpp level_test.cpp object_test.cpp scratch_test.cpp)
 
 # Real fibers. The sanitizers would have to be told of each switch, which Boost's usual build does not do.
 find_path(STRATA_BOOST_INCLUDE boost/context/fiber.hpp)

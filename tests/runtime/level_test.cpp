@@ -9,8 +9,9 @@
 #include "support/errors.hpp"
 
 namespace strata_test {
-namespace {
+#include "support/sizes.hpp"
 
+namespace {
 using strata::AllocatorRef;
 using strata::ErrorKind;
 using strata::Level;
@@ -201,4 +202,17 @@ TEST_F(Guests, EndAtARewindBelowThem) {
 }
 
 }  // namespace
+TEST(BeginLevel, TakesABudgetAndAReserve) {
+  using strata_test::kMiB;
+  const strata::Level& level = strata::BeginLevel({.name = "capped", .budget = 2 * kMiB, .reserve = kMiB});
+  EXPECT_EQ(level.GetStats().committed, kMiB);
+  EXPECT_EQ(strata::TryAlloc(3 * kMiB), nullptr);
+  strata::EndLevel();
+  EXPECT_EQ(strata::BeginLevel({"forest", 3}).Name(), "for");
+  strata::EndLevel();
+  EXPECT_EQ(strata_test::KindOf([] { strata::BeginLevel({.reserve = SIZE_MAX / 2}); }),
+            strata::ErrorKind::kOutOfMemory);
+  EXPECT_EQ(&strata::CurrentLevel(), &strata::Resident());
+}
+
 }  // namespace strata_test

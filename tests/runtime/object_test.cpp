@@ -8,8 +8,9 @@
 #include "support/errors.hpp"
 
 namespace strata_test {
-namespace {
+#include "support/sizes.hpp"
 
+namespace {
 using strata::ErrorKind;
 
 template <std::size_t kAlign>
@@ -124,4 +125,28 @@ TEST(UniquePtr, IsOnePointerWideConvertsToABaseAndFreesWhereItWasMade) {
 }
 
 }  // namespace
+TEST(TryNew, IsNullOnExhaustionAndLeavesItsArguments) {
+  struct Big {
+    explicit Big(std::unique_ptr<int>&& given) : value(*std::exchange(given, nullptr)) {}
+    int value;
+    char bytes[40000] = {};
+  };
+  const strata::Options tight{.budget = 64 * strata_test::kKiB};
+  const auto check = [](auto make) {
+    auto given = std::make_unique<int>(5);
+    const auto first = make(given);
+    EXPECT_TRUE(first && first->value == 5 && given == nullptr);
+    given = std::make_unique<int>(6);
+    EXPECT_TRUE(!make(given) && given != nullptr);
+  };
+  strata::StackAllocator stack(tight);
+  check([&](std::unique_ptr<int>& given) { return stack.TryNew<Big>(std::move(given)); });
+  strata::HandleArena arena({.budget = 80 * strata_test::kKiB});
+  check([&](std::unique_ptr<int>& given) { return arena.TryNew<Big>(std::move(given)); });
+  arena.Reset();
+  strata::BeginLevel(tight);
+  check([](std::unique_ptr<int>& given) { return strata::TryNew<Big>(std::move(given)); });
+  strata::EndLevel();
+}
+
 }  // namespace strata_test

@@ -58,8 +58,12 @@ class HostCall {
     return may_fail_ ? source.TryTake(size, align, origin_) : source.Take(size, align, origin_);
   }
   [[nodiscard]] void* Calloc(std::size_t count, std::size_t size) const {
-    void* p = Alloc(Product(count, size));
-    return p != nullptr ? std::memset(p, 0, count * size) : nullptr;
+    size = Product(count, size);
+    if (size >= tune::kLeastSparse)
+      return may_fail_ ? allocator_.TryAllocZeroed(size, kDefaultAlign, origin_)
+                       : allocator_.AllocZeroed(size, kDefaultAlign, origin_);
+    void* p = Alloc(size);
+    return p != nullptr ? std::memset(p, 0, size) : nullptr;
   }
   [[nodiscard]] void* Realloc(void* p, std::size_t size, std::size_t align = kDefaultAlign) const {
     return may_fail_ ? allocator_.TryRealloc(p, size, align, origin_)
@@ -95,6 +99,10 @@ struct UserFirstCallbacks {
   template <std::integral N, std::integral M>
   [[nodiscard]] static void* Calloc(void* user, N count, M size) {
     return detail::HostCall(user, kOnFailure).Calloc(detail::ToSize(count), detail::ToSize(size));
+  }
+  template <std::integral N>
+  [[nodiscard]] static void* AllocZeroed(void* user, N size) {
+    return detail::HostCall(user, kOnFailure).Calloc(1, detail::ToSize(size));
   }
   template <std::integral N>
   [[nodiscard]] static void* Realloc(void* user, void* p, N size) {
@@ -133,6 +141,10 @@ struct UserFirstCallbacks {
     detail::FreeForHost(user, p, {file, static_cast<int>(line)});
   }
 
+  /// For a library that asks without its user pointer. 0 for null. While a general allocator with a `.buffer`
+  /// exists it takes a lock, which that of `BoundCallbacks` does not.
+  [[nodiscard]] static std::size_t UsableSize(const void* p) { return detail::UsableSizeAnywhere(p); }
+
   /// A `lua_Alloc`: size 0 frees and returns null, and shrinking never fails.
   [[nodiscard]] static void* Lua(void* user, void* p, std::size_t /*old_size*/, std::size_t size) {
     return detail::HostCall(user, kOnFailure).ReallocOrFree(p, size);
@@ -157,6 +169,45 @@ struct UserLastCallbacks {
   }
 };
 
+namespace detail {
+
+template <class S>
+concept QuickJsState = requires(S state) {
+  { state.opaque } -> std::convertible_to<void*>;
+  state.malloc_count += state.malloc_size + state.malloc_limit;
+};
+
+}  // namespace detail
+
+/// For `JSMallocFunctions` in the original QuickJS, whose hooks keep the counts that drive its garbage
+/// collector and its limit. The runtime's opaque pointer is a `UserPointer`. QuickJS-ng takes
+/// `UserFirstCallbacks`.
+struct QuickJsCallbacks {
+  template <detail::QuickJsState S>
+  [[nodiscard]] static void* Alloc(S* state, std::size_t size) {
+    return Realloc(state, nullptr, detail::Max(size, 1));
+  }
+  template <detail::QuickJsState S>
+  static void Free(S* state, void* p) {
+    if (p != nullptr) static_cast<void>(Realloc(state, p, 0));
+  }
+  /// Size 0 frees and returns null.
+  template <detail::QuickJsState S>
+  [[nodiscard]] static void* Realloc(S* state, void* p, std::size_t size) {
+    detail::AllocatorBase& allocator = detail::FromUser(state->opaque);
+    const std::size_t old_size = allocator.UsableSize(p, {});
+    if (size > old_size && detail::Sum(state->malloc_size, size - old_size) > state->malloc_limit)
+      return nullptr;
+    const detail::HostCall call(state->opaque, OnFailure::kReturnNull);
+    void* moved = p == nullptr && size != 0 ? call.Alloc(size) : call.ReallocOrFree(p, size);
+    if (moved == nullptr && size != 0) return nullptr;
+    state->malloc_count += std::size_t{moved != nullptr} - std::size_t{p != nullptr};
+    state->malloc_size += allocator.UsableSize(moved, {}) - old_size;
+    return moved;
+  }
+  [[nodiscard]] static std::size_t UsableSize(const void* p) { return UserFirstCallbacks<>::UsableSize(p); }
+};
+
 /// The calls of `UserFirstCallbacks` for a library that has no user pointer, as SDL, SQLite and Bullet have
 /// none. `Tag` is any type, and gives each library a binding of its own.
 template <class Tag, OnFailure kOnFailure = OnFailure::kReturnNull>
@@ -165,66 +216,76 @@ class BoundCallbacks {
   /// Chooses the allocator, which is `Resident()` until then. Call it while the library holds no block, and
   /// in the module that hands over the callbacks.
   template <detail::Lasting A>
-  requires GeneralAllocator<std::remove_cvref_t<A>>
-  static void Bind(A&& allocator) noexcept {
+  requires GeneralAllocator<std::remove_cvref_t<A>> STRATA_DETAIL_PER_MODULE static void Bind(
+      A&& allocator) noexcept {
     user_.store(UserPointer(std::forward<A>(allocator)), std::memory_order_release);
   }
 
   template <std::integral N>
-  [[nodiscard]] static void* Alloc(N size) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* Alloc(N size) {
     return Call().Alloc(detail::ToSize(size));
   }
   template <std::integral N, std::integral M>
-  [[nodiscard]] static void* Calloc(N count, M size) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* Calloc(N count, M size) {
     return Call().Calloc(detail::ToSize(count), detail::ToSize(size));
   }
   template <std::integral N>
-  [[nodiscard]] static void* Realloc(void* p, N size) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* AllocZeroed(N size) {
+    return Call().Calloc(1, detail::ToSize(size));
+  }
+  template <std::integral N>
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* Realloc(void* p, N size) {
     return Call().Realloc(p, detail::ToSize(size));
   }
-  static void Free(void* p) { detail::FreeForHost(User(), p); }
+  STRATA_DETAIL_PER_MODULE static void Free(void* p) { detail::FreeForHost(User(), p); }
   template <std::integral N>
-  static void SizedFree(void* p, N /*size*/) {
+  STRATA_DETAIL_PER_MODULE static void SizedFree(void* p, N /*size*/) {
     detail::FreeForHost(User(), p);
   }
 
   template <std::integral N, std::integral M>
-  [[nodiscard]] static void* AlignedAlloc(N size, M align) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* AlignedAlloc(N size, M align) {
     return Call().Alloc(detail::ToSize(size), detail::ToSize(align));
   }
   template <std::integral N, std::integral M>
-  [[nodiscard]] static void* AlignedRealloc(void* p, N size, M align) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* AlignedRealloc(void* p, N size, M align) {
     return Call().ReallocOrFree(p, detail::ToSize(size), detail::ToSize(align));
   }
 
   template <std::integral N, std::integral L>
-  [[nodiscard]] static void* AllocAt(N size, const char* file, L line) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* AllocAt(N size, const char* file, L line) {
     return Call({file, static_cast<int>(line)}).Alloc(detail::ToSize(size));
   }
   template <std::integral N, std::integral L>
-  [[nodiscard]] static void* ReallocAt(void* p, N size, const char* file, L line) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* ReallocAt(void* p, N size, const char* file, L line) {
     return Call({file, static_cast<int>(line)}).Realloc(p, detail::ToSize(size));
   }
   template <std::integral L>
-  static void FreeAt(void* p, const char* file, L line) {
+  STRATA_DETAIL_PER_MODULE static void FreeAt(void* p, const char* file, L line) {
     detail::FreeForHost(User(), p, {file, static_cast<int>(line)});
   }
 
   /// The bytes that may be used at `p`, or the most that `N` holds if that is less. 0 for null.
   template <std::integral N = std::size_t>
-  [[nodiscard]] static N UsableSize(void* p) {
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static N UsableSize(void* p) {
     const std::size_t size = detail::FromUser(User()).UsableSize(p, {});
     return std::in_range<N>(size) ? static_cast<N>(size) : (std::numeric_limits<N>::max)();
   }
+  template <std::integral N = std::size_t, std::same_as<const void> Block>
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static N UsableSize(Block* p) {
+    return UsableSize<N>(const_cast<void*>(p));
+  }
 
  private:
-  [[nodiscard]] static void* User() noexcept { return user_.load(std::memory_order_acquire); }
-  [[nodiscard]] STRATA_DETAIL_INLINE static detail::HostCall Call(
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE static void* User() noexcept {
+    return user_.load(std::memory_order_acquire);
+  }
+  [[nodiscard]] STRATA_DETAIL_PER_MODULE STRATA_DETAIL_INLINE static detail::HostCall Call(
       Site site = {}, const void* caller = STRATA_DETAIL_DEBUG_CALLER()) noexcept {
     return {User(), kOnFailure, site, caller};
   }
 
-  static constinit inline std::atomic<void*> user_{nullptr};
+  STRATA_DETAIL_PER_MODULE static constinit inline std::atomic<void*> user_{nullptr};
 };
 
 }  // namespace STRATA_DETAIL_NAMESPACE

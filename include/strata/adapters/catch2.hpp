@@ -7,8 +7,15 @@
 #if !defined(CATCH_CONFIG_EXTERNAL_INTERFACES)
 #error "With Catch2 2, include strata/adapters/catch2.hpp first, or define CATCH_CONFIG_EXTERNAL_INTERFACES."
 #endif
+#elif defined(CATCH_AMALGAMATED_HPP_INCLUDED)
+// That header is all of Catch2 3.
+#elif __has_include(<catch_amalgamated.hpp>)
+#include <catch_amalgamated.hpp>
 #elif __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_case_info.hpp>
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/interfaces/catch_interfaces_registry_hub.hpp>
+#include <catch2/interfaces/catch_interfaces_testcase.hpp>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 #else
@@ -18,7 +25,10 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include <bit>
 #include <string>
+#include <typeinfo>
+#include <utility>
 
 #include "strata/core/message.hpp"
 #include "strata/debug/leaks.hpp"
@@ -31,6 +41,28 @@ using Catch2Listener = ::Catch::TestEventListenerBase;
 using Catch2Listener = ::Catch::EventListenerBase;
 #endif
 
+// Catch2 has no word for a TEST_CASE_PERSISTENT_FIXTURE but the class of the invoker behind the test's
+// handle. Without RTTI, any fixture is taken for one.
+[[nodiscard]] inline bool HasPersistentFixture([[maybe_unused]] const ::Catch::TestCaseInfo& test) {
+#if defined(TEST_CASE_PERSISTENT_FIXTURE) || defined(CATCH_TEST_CASE_PERSISTENT_FIXTURE)
+  if (test.className.empty()) return false;
+#if defined(__cpp_rtti) || defined(_CPPRTTI)
+  struct Handle {
+    const ::Catch::TestCaseInfo* info;
+    const ::Catch::ITestInvoker* invoker;
+  };
+  for (const ::Catch::TestCaseHandle& each : ::Catch::getRegistryHub().getTestCaseRegistry().getAllTests()) {
+    if (const auto handle = std::bit_cast<Handle>(each); handle.info == &test)
+      return std::string_view(typeid(*handle.invoker).name()).find("TestInvokerFixture") !=
+             std::string_view::npos;
+  }
+#endif
+  return true;
+#else
+  return false;
+#endif
+}
+
 // Each run of a test case is a section. Its end is the last moment at which a failure counts for the case.
 class Catch2LeakListener final : public Catch2Listener {
  public:
@@ -38,6 +70,22 @@ class Catch2LeakListener final : public Catch2Listener {
 
   void testRunStarting(const ::Catch::TestRunInfo& /*run*/) override {
     if constexpr (!kDebug) PrintLines(LeakReport().ToString().c_str());
+  }
+
+  void testCaseStarting(const ::Catch::TestCaseInfo& test) override {
+    if (!kDebug || !HasPersistentFixture(test)) return;
+    depth_ = 1;
+    start_ = BeginLeakTest();
+  }
+
+  // A persistent fixture outlives the sections. By now only the exit status can still fail.
+  void testCaseEnded(const ::Catch::TestCaseStats& test) override {
+    if (std::exchange(depth_, 0) == 0) return;
+    EndLeakTest(start_, [&test](const char* /*file*/, int /*line*/, const std::string& report) {
+      if constexpr (kDebug) {
+        if (test.totals.assertions.allPassed()) FailAtExit(report);
+      }
+    });
   }
 
   void sectionStarting(const ::Catch::SectionInfo& /*section*/) override {
@@ -71,9 +119,9 @@ class Catch2LeakListener final : public Catch2Listener {
 };
 
 #if defined(TWOBLUECUBES_SINGLE_INCLUDE_CATCH_HPP_INCLUDED)
-inline const ::Catch::ListenerRegistrar<Catch2LeakListener> g_catch2_leaks;
+STRATA_DETAIL_PER_MODULE inline const ::Catch::ListenerRegistrar<Catch2LeakListener> g_catch2_leaks;
 #else
-inline const ::Catch::ListenerRegistrar<Catch2LeakListener> g_catch2_leaks("strata");
+STRATA_DETAIL_PER_MODULE inline const ::Catch::ListenerRegistrar<Catch2LeakListener> g_catch2_leaks("strata");
 #endif
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -40,7 +40,7 @@ class GtestLeakEnvironment final : public ::testing::Environment {
   bool added_ = false;
 };
 
-inline ::testing::Environment* const g_gtest_leaks =
+STRATA_DETAIL_PER_MODULE inline ::testing::Environment* const g_gtest_leaks =
     ::testing::AddGlobalTestEnvironment(new GtestLeakEnvironment);
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -15,9 +15,9 @@ namespace STRATA_DETAIL_NAMESPACE {
 namespace detail::imgui {
 
 /// Of the installed allocator. One for each module, like ImGui's own hooks.
-constinit inline std::uint64_t g_allocator_id = 0;
+STRATA_DETAIL_PER_MODULE constinit inline std::uint64_t g_allocator_id = 0;
 
-[[nodiscard]] inline bool HasEnded(const void* block) {
+[[nodiscard]] STRATA_DETAIL_PER_MODULE inline bool HasEnded(const void* block) {
   const AllocatorBase* owner = OwnerOf(block);
   bool alive = owner != nullptr && owner->id == g_allocator_id;
   if (!alive) VisitAllocators([&alive](AllocatorBase& each) { alive = alive || each.id == g_allocator_id; });
@@ -25,7 +25,7 @@ constinit inline std::uint64_t g_allocator_id = 0;
 }
 
 /// ImGui frees its static buffers after `main`. If the allocator has ended by then, they went with it.
-inline void Free(void* p, void* user) {
+STRATA_DETAIL_PER_MODULE inline void Free(void* p, void* user) {
   if (p != nullptr && !HasEnded(p)) FreeForHost(user, p);
 }
 
@@ -135,7 +135,7 @@ inline void DrawSites() {
 /// Gives ImGui all its memory from `allocator`, which must outlive its contexts. Call it before
 /// `ImGui::CreateContext`, or else it is an error, and again in each DLL that has its own copy of ImGui.
 /// ImGui cannot take a null block, so exhaustion goes to the error handler.
-inline void InstallImGui(AllocatorRef allocator = Resident(), Site site = Here()) {
+STRATA_DETAIL_PER_MODULE inline void InstallImGui(AllocatorRef allocator = Resident(), Site site = Here()) {
   detail::AllocatorBase& base = detail::Access::Base(allocator);
   if (ImGui::GetCurrentContext() != nullptr && !allocator.Owns(ImGui::GetCurrentContext())) {
     detail::Fault(ErrorKind::kInvalidCall, base.name, site)

@@ -97,10 +97,8 @@ class YojimboAdapter : public yojimbo::Adapter {
   }
 
  private:
-  // Each number is given once in a process.
   struct Name {
-    Name() noexcept { std::snprintf(text, sizeof text, "yojimbo_child_%u", next.fetch_add(1)); }
-    static constinit inline std::atomic<unsigned> next{0};
+    Name() noexcept { std::snprintf(text, sizeof text, "yojimbo_child_%u", detail::TakeChildNumber()); }
     char text[32];
   };
 

@@ -36,7 +36,7 @@ struct RelocatorOf {
     }
   }
 
-  static constexpr Relocator kValue{MoveAll, kFitsStack ? 0 : sizeof(T)};
+  STRATA_DETAIL_PER_MODULE static constexpr Relocator kValue{MoveAll, kFitsStack ? 0 : sizeof(T)};
 };
 
 template <Relocatable T>
@@ -84,6 +84,8 @@ class HandleArena : public detail::Assembled<detail::ArenaEngine, detail::Common
   /// `New<T>(args...)`. The object is pinned while it is built. The allocation may move other objects, so
   /// pin any that an argument refers to.
   STRATA_DETAIL_WITH_SITE(detail::Relocatable T, Handle<T>, New, Make<T>)
+  /// `TryNew<T>(args...)` is empty on exhaustion.
+  STRATA_DETAIL_WITH_SITE(detail::Relocatable T, Handle<T>, TryNew, TryMake<T>)
 
   /// Value-initialises `count` elements. If one throws, the earlier ones are destroyed in reverse.
   template <detail::Relocatable T>
@@ -138,7 +140,16 @@ class HandleArena : public detail::Assembled<detail::ArenaEngine, detail::Common
 
   template <detail::Relocatable T, class... Args>
   [[nodiscard]] Handle<T> Make(Site site, Args&&... args) {
-    void* memory = base_.Alloc(sizeof(T), alignof(T), detail::OriginOf<T>(site));
+    return Construct<T>(base_.Alloc(sizeof(T), alignof(T), detail::OriginOf<T>(site)), site,
+                        std::forward<Args>(args)...);
+  }
+  template <detail::Relocatable T, class... Args>
+  [[nodiscard]] Handle<T> TryMake(Site site, Args&&... args) {
+    void* memory = base_.TryAlloc(sizeof(T), alignof(T), detail::OriginOf<T>(site));
+    return memory != nullptr ? Construct<T>(memory, site, std::forward<Args>(args)...) : Handle<T>();
+  }
+  template <detail::Relocatable T, class... Args>
+  [[nodiscard]] Handle<T> Construct(void* memory, Site site, Args&&... args) {
     return Adopt<T>(memory, sizeof(T), alignof(T), site,
                     [&] { detail::ConstructAt<T>(memory, std::forward<Args>(args)...); });
   }

@@ -21,7 +21,7 @@ class StackEngine final : public Engine {
     std::size_t samples_ = 0;
   };
 
-  explicit StackEngine(AllocatorBase& owner) noexcept;
+  explicit StackEngine(AllocatorBase& owner, std::size_t least_growth = tune::kLeastStackGrowth) noexcept;
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept override {
     return core_.AllocFast(size, align);
@@ -34,6 +34,16 @@ class StackEngine final : public Engine {
 
   [[nodiscard]] Marker Mark();
   void Rewind(const Marker& marker, Site site);
+  /// Releases every block if moving the top is all that it takes. Otherwise false, with nothing done.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool EmptyFast() noexcept {
+    if (kDebug || finalizers_ != 0 || core_.HasSeveralChunks() || owner_.has_guests.Get() ||
+        owner_.has_guarded.Get() || owner_.sampled.any.Get()) {
+      return false;
+    }
+    core_.RewindOnlyChunk();
+    return true;
+  }
+  [[nodiscard]] bool HasSeveralChunks() const noexcept { return core_.HasSeveralChunks(); }
   void Remember(Finalizer* finalizer);
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;

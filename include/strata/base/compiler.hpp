@@ -95,6 +95,14 @@
 #endif
 #endif
 
+// Marks a variable that a header defines, and the inline functions that share it. g++ would make the variable
+// a unique symbol, and the loader never unloads a plugin that has one.
+#if defined(__ELF__)
+#define STRATA_DETAIL_PER_MODULE __attribute__((visibility("hidden")))
+#else
+#define STRATA_DETAIL_PER_MODULE
+#endif
+
 // A DLL cannot export a thread-local variable, and MinGW builds them on malloc.
 #if defined(_WIN32) && !defined(STRATA_CUSTOM_PLATFORM)
 #define STRATA_DETAIL_NO_THREAD_LOCAL

@@ -136,6 +136,9 @@ inline constexpr unsigned kFreesBeforeBatching = 512;
 /// A stack grows by half of itself, within these bounds, so that it takes the page lock seldom.
 inline constexpr std::size_t kLeastStackGrowth = 64 * kKiB;
 inline constexpr std::size_t kMostStackGrowth = 4 * kMiB;
+/// What a thread keeps for its next `Scratch`es. The stacks cover deep recursion, and most of them are empty.
+inline constexpr std::size_t kKeptScratchBytes = 256 * kKiB;
+inline constexpr std::size_t kKeptScratchStacks = 64;
 /// What a thread takes of a frame at once. More would strand memory, and less would take the lock often.
 inline constexpr std::size_t kLargestWindow = 32 * kKiB;
 /// What `EndFrame` moves by default, which takes some tens of microseconds.

@@ -85,6 +85,8 @@ class PointerApi : public CommonApi<Self> {
 
   /// `New<T>(args...)` allocates and constructs, and frees again if the constructor throws.
   STRATA_DETAIL_WITH_SITE(Storable T, T*, New, Make<T>)
+  /// `TryNew<T>(args...)` is null on exhaustion, and then leaves its arguments alone.
+  STRATA_DETAIL_WITH_SITE(Storable T, T*, TryNew, TryMake<T>)
 
   /// Destroys and frees, through any base with a virtual destructor. Null is ignored.
   template <Storable T>
@@ -153,6 +155,10 @@ class PointerApi : public CommonApi<Self> {
   template <Storable T, class... Args>
   [[nodiscard]] STRATA_DETAIL_INLINE T* Make(Site site, Args&&... args) {
     return NewIn<T>(AsSource(), OriginOf<T>(site), std::forward<Args>(args)...);
+  }
+  template <Storable T, class... Args>
+  [[nodiscard]] STRATA_DETAIL_INLINE T* TryMake(Site site, Args&&... args) {
+    return TryNewIn<T>(AsSource(), OriginOf<T>(site), std::forward<Args>(args)...);
   }
 };
 

@@ -1,6 +1,8 @@
 // What every allocator is, whatever its engine: a name, an account, and the checked way into the engine.
 #pragma once
 
+#include <optional>
+
 #include "strata/core/detour.hpp"
 #include "strata/core/engine.hpp"
 #include "strata/core/error.hpp"
@@ -69,10 +71,12 @@ class AllocatorBase : Immovable {
   /// A second thread has come into a one-thread allocator.
   STRATA_DETAIL_TRACKED void ReportIntruder(Site site);
   void Reset(Site site);
+
   /// Trims this allocator only. It leaves out a level's stack, which another thread may be using.
   void TrimAlone(Tidy tidy);
   /// Commits `bytes` and keeps them. False if that failed and the error handler said to continue.
   [[nodiscard]] bool Reserve(std::size_t bytes);
+  [[nodiscard]] std::optional<Refusal> TryReserve(std::size_t bytes);
   [[nodiscard]] bool Owns(const void* p) const noexcept;
   [[nodiscard]] Stats GetStats() noexcept;
   /// Only `budget`, `committed` and `peak`. O(1), with no lock.
@@ -90,6 +94,10 @@ class AllocatorBase : Immovable {
   /// How many scopes name it or its stack.
   [[nodiscard]] unsigned ScopesOnIt() const noexcept;
   [[nodiscard]] bool HasBuffer() const noexcept { return buffer.data() != nullptr; }
+  /// Whether its figures count towards those of all allocators together. A level's include its stack's.
+  [[nodiscard]] bool IsInTotal() const noexcept {
+    return !HasBuffer() && level == nullptr && !traits.external;
+  }
   [[nodiscard]] bool InBuffer(const void* p) const noexcept {
     return Address(p) - Address(buffer.data()) < buffer.size();
   }

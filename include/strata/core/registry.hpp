@@ -18,7 +18,7 @@ template <std::invocable<AllocatorRef&> Visitor>
 void ForEachAllocator(Visitor&& visitor) {
   detail::VisitAllocators([&](detail::AllocatorBase& base) {
     AllocatorRef allocator(base);
-    if (base.level == nullptr) visitor(allocator);
+    if (base.level == nullptr && !base.traits.external) visitor(allocator);
   });
 }
 

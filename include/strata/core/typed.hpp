@@ -13,6 +13,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 template <class S>
 concept Source = requires(S source, std::size_t n, void* p, Origin origin, Site site) {
   { source.Take(n, n, origin) } -> std::same_as<void*>;
+  { source.TryTake(n, n, origin) } -> std::same_as<void*>;
   source.Give(p, site);
   { source.MayDelete(p, true, site) } -> std::same_as<bool>;
   { source.Checker() } -> std::same_as<AllocatorBase*>;
@@ -63,12 +64,24 @@ void Abandon(S source, void* memory, std::size_t count, Site site) {
 }
 
 template <Storable T, Source S, class... Args>
-[[nodiscard]] STRATA_DETAIL_INLINE T* NewIn(S source, Origin origin, Args&&... args) {
-  void* memory = source.Take(sizeof(T), alignof(T), origin);
-  Undo undo([&] { Abandon<T>(source, memory, 1, origin.site); });
+[[nodiscard]] STRATA_DETAIL_INLINE T* ConstructOrAbandon(S source, void* memory, Site site, Args&&... args) {
+  Undo undo([&] { Abandon<T>(source, memory, 1, site); });
   T* object = ConstructAt<T>(memory, std::forward<Args>(args)...);
   undo.Cancel();
   return object;
+}
+
+template <Storable T, Source S, class... Args>
+[[nodiscard]] STRATA_DETAIL_INLINE T* NewIn(S source, Origin origin, Args&&... args) {
+  return ConstructOrAbandon<T>(source, source.Take(sizeof(T), alignof(T), origin), origin.site,
+                               std::forward<Args>(args)...);
+}
+
+template <Storable T, Source S, class... Args>
+[[nodiscard]] STRATA_DETAIL_INLINE T* TryNewIn(S source, Origin origin, Args&&... args) {
+  void* memory = source.TryTake(sizeof(T), alignof(T), origin);
+  return memory != nullptr ? ConstructOrAbandon<T>(source, memory, origin.site, std::forward<Args>(args)...)
+                           : nullptr;
 }
 
 template <Storable T, Source S>

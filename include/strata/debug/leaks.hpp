@@ -44,6 +44,8 @@ namespace detail {
 /// gone since, `fail` gets the largest site's file ("" for none) and line, and the whole report.
 [[nodiscard]] Checkpoint BeginLeakTest() noexcept;
 void EndLeakTest(Checkpoint start, FunctionRef<void(const char*, int, const std::string&)> fail);
+/// Prints the report, and makes the exit status that for leaks, or else 1. Only the debug variant defines it.
+void FailAtExit(const std::string& report);
 
 }  // namespace detail
 

@@ -57,4 +57,13 @@ struct ProfileObserver {
 /// Once it returns, the old observer is called no more. O(samples). Any thread.
 void SetProfileObserver(const ProfileObserver& observer) noexcept;
 
+namespace detail {
+
+/// Names the present run of a profiler that can stop and start again, or is 0 while it is stopped. The
+/// observer hears nothing then, and of a block's end only in the run that heard of its beginning.
+using ObserverRun = std::uint64_t (*)() noexcept;
+void SetObserverWithRuns(const ProfileObserver& observer, ObserverRun run) noexcept;
+
+}  // namespace detail
+
 }  // namespace STRATA_DETAIL_NAMESPACE

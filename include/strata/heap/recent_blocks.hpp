@@ -84,7 +84,7 @@ class RecentBlocks {
   static constexpr std::size_t kPlaces = SizeBins::Of(kEnd) - SizeBins::Of(kLeast);
   static_assert(kPlaces <= 64);
   static constexpr std::size_t kStep = kLeast / 8;
-  static constexpr auto kPlaceOfSteps = [] {
+  STRATA_DETAIL_PER_MODULE static constexpr auto kPlaceOfSteps = [] {
     std::array<std::uint8_t, kEnd / kStep> places{};
     for (std::size_t i = kLeast / kStep; i != places.size(); ++i)
       places[i] = static_cast<std::uint8_t>(SizeBins::Of(i * kStep) - SizeBins::Of(kLeast));

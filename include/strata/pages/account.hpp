@@ -10,7 +10,8 @@ class RunPool;
 
 enum class Lifetime : std::uint8_t { kOther, kLevel, kFrame };
 
-/// Written only by the page source, under its lock. All sizes are in bytes.
+/// Written only by the page source, under its lock, but an `ExternalMemory` keeps its own counts. All sizes
+/// are in bytes.
 struct Account : Immovable {
   AllocatorBase* owner = nullptr;
   Account* payer = this;        ///< Whose budget and reserve it draws on: a level's, for the level's stack.

@@ -44,6 +44,10 @@ struct ImplicitSource {
     return NotNull(
         AllocMiss(size, align, origin.site.file, origin.site.line, origin.caller, origin.KeptContents()));
   }
+  [[nodiscard]] STRATA_DETAIL_INLINE static void* TryTake(std::size_t size, std::size_t align,
+                                                          Origin origin) {
+    return detail::TryTake(size, align, origin);
+  }
   STRATA_DETAIL_INLINE static void Give(void* p, Site site) {
     Page* page = nullptr;
     if (kDebug || !FindNearPage(p, page) || !PushLocal(page, p)) [[unlikely]] {
@@ -60,6 +64,11 @@ struct ImplicitSource {
 template <Storable T, class... Args>
 [[nodiscard]] STRATA_DETAIL_INLINE T* NewImplicit(Site site, Args&&... args) {
   return NewIn<T>(ImplicitSource{}, OriginOf<T>(site), std::forward<Args>(args)...);
+}
+
+template <Storable T, class... Args>
+[[nodiscard]] STRATA_DETAIL_INLINE T* TryNewImplicit(Site site, Args&&... args) {
+  return TryNewIn<T>(ImplicitSource{}, OriginOf<T>(site), std::forward<Args>(args)...);
 }
 
 /// A report of misuse names where the object was made; where its `UniquePtr` died is not known.
@@ -121,6 +130,8 @@ STRATA_DETAIL_INLINE void Free(void* p, Site site = Here()) { detail::ImplicitSo
 
 /// `New<T>(args...)` allocates and constructs, and frees again if the constructor throws.
 STRATA_DETAIL_WITH_SITE(detail::Storable T, T*, New, detail::NewImplicit<T>)
+/// `TryNew<T>(args...)` is null on exhaustion, and then leaves its arguments alone.
+STRATA_DETAIL_WITH_SITE(detail::Storable T, T*, TryNew, detail::TryNewImplicit<T>)
 
 /// Destroys and frees, through any base with a virtual destructor. Null is ignored.
 template <detail::Storable T>

@@ -28,6 +28,7 @@ class Level : public Heap {
 namespace detail {
 extern STRATA_DETAIL_DATA std::atomic<Level*> g_resident;
 [[nodiscard]] Level& MakeResident() noexcept;
+[[nodiscard]] Level& BeginLevelWith(const Options& options);
 }  // namespace detail
 
 /// The bottom of every thread's level stack, named "resident". It never ends.
@@ -38,6 +39,11 @@ extern STRATA_DETAIL_DATA std::atomic<Level*> g_resident;
 
 /// Makes a level and enters it on this thread. Levels nest.
 Level& BeginLevel(std::string_view name);
+/// The same with a budget or a reserve. It is a template so that braces around a name still mean a name.
+template <std::same_as<Options> O = Options>
+Level& BeginLevel(const O& options) {
+  return detail::BeginLevelWith(options);
+}
 
 /// Leaves and ends this thread's innermost begun level. An error if there is none, or a `Scope` names it.
 void EndLevel(Site site = Here());

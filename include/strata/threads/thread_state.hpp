@@ -14,6 +14,7 @@ class AllocatorBase;
 class CacheList;
 class FixedEngine;
 class FreshPageWatch;
+struct ScratchStack;
 struct ThreadState;
 
 /// One thread's share of a thread-safe allocator. The allocator owns it, and passes it on to another
@@ -119,6 +120,13 @@ struct Growth {
   std::uintptr_t end = 0;  ///< Of the last fresh pages that it took.
 };
 
+/// The empty stacks that a thread keeps for its next `Scratch`es, the last to end first.
+struct KeptScratch {
+  ScratchStack* first = nullptr;
+  std::size_t stacks = 0;
+  std::size_t bytes = 0;
+};
+
 /// A cache whose gate is always closed, and a window with no room. With them, first use is an ordinary miss.
 extern STRATA_DETAIL_DATA ThreadCache g_closed_cache;
 extern STRATA_DETAIL_DATA Window g_closed_window;
@@ -162,6 +170,7 @@ struct ThreadState : platform::ThreadExit {
   ThreadCache* for_malloc;       ///< The cache that the malloc replacement tries first.
   unsigned unbatched_frees = 0;  ///< Remote frees since it last made a cache for their sake.
   ScopeNode* scope = nullptr;
+  KeptScratch scratch;
   TagNode* tag = nullptr;
   Sampler sampler;
   Relaxed<std::size_t> blocks_to_guard;  ///< The last of these gets a guard. 0 if that is still to be drawn.

@@ -18,7 +18,7 @@ class TrackedAllocator final : public AllocatorBase {
   [[nodiscard]] bool MayDelete(const void* p, bool maybe_base, Site site) override;
   void ReportIntruder(Site site) override;
 
-  alignas(8) std::byte ledger_room[656];
+  alignas(8) std::byte ledger_room[672];
 
  private:
   Result<void> Place(std::size_t size, std::size_t align, const Origin& origin) override;

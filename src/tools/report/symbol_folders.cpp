@@ -1,5 +1,6 @@
 #include "symbol_folders.hpp"
 
+#include <algorithm>
 #include <random>
 
 namespace STRATA_DETAIL_NAMESPACE::detail::report {
@@ -65,6 +66,11 @@ void SymbolFolders::Offer(const ModuleEntry& module, PathVisitor offer) {
   Index();
   const auto [first, last] = by_build_id_.equal_range(module.build_id);
   fs::path program = FromUtf8(module.file);
+  // Wine and Proton show the machine's own files as drive Z.
+  if (std::string native = module.file; native.starts_with("Z:\\") && !os::IsOrdinaryFile(module.file)) {
+    std::replace(native.begin(), native.end(), '\\', '/');
+    offer(Utf8(program = FromUtf8(native.substr(2))).c_str());
+  }
   const Found* pdb = nullptr;
   for (auto each = first; each != last; ++each) {
     if (each->second.is_pdb) {

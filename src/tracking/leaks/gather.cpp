@@ -96,7 +96,7 @@ void SumBySite(AllocatorBase& allocator, FunctionRef<bool(Record&)> wanted, SumV
   const auto records = [&](FunctionRef<void(const Record&)> add) {
     Ledger& ledger = LedgerOf(allocator);
     const Hold hold(ledger.lock);
-    ledger.records.ForEach([&](Record& record) {
+    ledger.ForEachLive([&](Record& record) {
       if (wanted(record)) add(record);
     });
   };

@@ -174,6 +174,13 @@ STRATA_DETAIL_NOINLINE void EndLeakTest(Checkpoint start,
   fail(InternText(report.sites[0].file.c_str()), report.sites[0].line, report.ToString());
 }
 
+void FailAtExit(const std::string& report) {
+  PrintLines(report.c_str());
+  g_printed_any = true;
+  int none = 0;
+  g_exit_status.compare_exchange_strong(none, 1);
+}
+
 LeakReport LiveSites() {
   const Unreported unreported;
   LeakReport report;

@@ -97,7 +97,7 @@ bool ApplySuppressions(AllocatorBase& allocator) {
   const Undo release([&sites] { sites.Release(); });
   {
     const Hold hold(LedgerOf(allocator).lock);
-    LedgerOf(allocator).records.ForEach([&](const Record& record) {
+    LedgerOf(allocator).ForEachLive([&](const Record& record) {
       if (record.site->verdict.Get() != Verdict::kOpen || !MayBeLeak(allocator, record) || !sites.Reserve())
         return;
       sites.PushBack(record.site)->verdict.Set(Verdict::kCounts);

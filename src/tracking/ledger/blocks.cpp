@@ -295,6 +295,7 @@ void tracking::DidMove(AllocatorBase& allocator, const void* from, void* to) noe
 }
 
 void TrackedAllocator::Count(Stats& stats) noexcept {
+  if (traits.external) return AllocatorBase::Count(stats);
   Ledger& ledger = LedgerOf(*this);
   const Hold hold(ledger.lock);
   stats.used = ledger.live_bytes.Get();

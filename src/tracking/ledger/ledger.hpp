@@ -10,6 +10,12 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 class Text;
 struct OutwardPointers;
 
+/// An id of an `ExternalMemory`. It has no address, so nothing but leak reports may see it.
+struct ExternalRecord {
+  Record record;
+  Links<ExternalRecord> links;
+};
+
 /// All under `lock`, which is taken after the allocator's own and is never held across a call to the
 /// engine or the user. A block's memory stays mapped for as long as it is in `records` or `quarantine`.
 struct Ledger {
@@ -18,8 +24,7 @@ struct Ledger {
     const SiteEntry* at;  ///< Null if there was no memory to keep it.
   };
 
-  explicit Ledger(const AllocatorBase& allocator) noexcept
-      : live_bytes(lock, !allocator.HasBuffer() && allocator.level == nullptr) {}
+  explicit Ledger(const AllocatorBase& allocator) noexcept : live_bytes(lock, allocator.IsInTotal()) {}
 
   /// What the front zone of one of `records` must hold.
   [[nodiscard]] std::uint64_t TagFor(const Record& record) const noexcept {
@@ -37,7 +42,16 @@ struct Ledger {
     if (live_blocks > peak.blocks) peak.blocks = live_blocks;
   }
 
+  /// Visits all that could be a leak.
+  template <std::invocable<Record&> F>
+  void ForEachLive(F visit) {
+    records.ForEach(visit);
+    for (ExternalRecord* each = external.Front(); each != nullptr; each = each->links.next)
+      visit(each->record);
+  }
+
   Mutex lock;
+  List<ExternalRecord> external;
   RecordList records;       ///< The live blocks.
   Deque<Freed> quarantine;  ///< Oldest first.
   std::size_t quarantined_bytes = 0;

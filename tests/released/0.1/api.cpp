@@ -150,7 +150,8 @@ static_assert(Binds<void(void*, strata::Site)>(&strata::Free));
 static_assert(Binds<std::size_t(const void*, strata::Site)>(&strata::UsableSize));
 static_assert(Binds<bool(const void*) noexcept>(&strata::Owns));
 static_assert(Binds<strata::Level&() noexcept>(&strata::Resident));
-static_assert(Binds<strata::Level&(std::string_view)>(&strata::BeginLevel));
+static_assert(Binds<strata::Level&(std::string_view)>(
+    static_cast<strata::Level& (*)(std::string_view)>(&strata::BeginLevel)));
 static_assert(Binds<void(strata::Site)>(&strata::EndLevel));
 static_assert(Binds<strata::Level&() noexcept>(&strata::CurrentLevel));
 static_assert(Binds<strata::AllocatorRef() noexcept>(&strata::Current));

@@ -21,6 +21,12 @@ template <Allocator A>
   return Access::SourceOf(allocator).TryTake(size, align, origin);
 }
 
+/// As the implicit `UsableSize`, but it also finds a block in a buffer.
+[[nodiscard]] std::size_t UsableSizeAnywhere(const void* p);
+
+/// For the name of an allocator that an adapter makes. Each is given once in a process.
+[[nodiscard]] unsigned TakeChildNumber() noexcept;
+
 class BadAlloc final : public std::bad_alloc {
  public:
   BadAlloc(const AllocatorBase& allocator, std::size_t size, std::size_t align) noexcept {

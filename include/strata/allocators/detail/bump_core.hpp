@@ -10,7 +10,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 /// the top stood when it was left. A position is the number of bytes used below it. One thread at a time.
 class BumpCore : Immovable {
  public:
-  BumpCore(Account& account, std::span<std::byte> buffer) noexcept;
+  BumpCore(Account& account, std::span<std::byte> buffer,
+           std::size_t least_growth = tune::kLeastStackGrowth) noexcept;
 
   [[nodiscard]] STRATA_DETAIL_INLINE void* AllocFast(std::size_t size, std::size_t align) noexcept {
     return window_.Bump(size, align);
@@ -37,6 +38,11 @@ class BumpCore : Immovable {
   [[nodiscard]] AllocatorBase* SearchAbove(std::size_t position, RangeSearch search) const noexcept;
 
   void Rewind(std::size_t position) noexcept;
+  [[nodiscard]] bool HasSeveralChunks() const noexcept {
+    return chunk_ != nullptr && chunk_->links.next != nullptr;
+  }
+  /// As `Rewind(0)` for a core without several chunks, but it releases no page.
+  void RewindOnlyChunk() noexcept { window_.top.Set(begin_); }
   /// Retires every chunk.
   void Clear() noexcept;
   /// As `Clear`, but if another thread has the page lock, the chunks stay until the next call that takes it.
@@ -71,6 +77,7 @@ class BumpCore : Immovable {
   std::size_t last_use_ = 0;  ///< The position at the last `Clear`, which sizes the next first chunk.
   Account& account_;
   std::span<std::byte> buffer_;
+  std::uint32_t least_growth_;
   bool fast_ = true;
 };
 

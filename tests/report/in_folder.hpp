@@ -12,10 +12,10 @@
 namespace strata_test {
 
 /// Paths are UTF-8. The folder goes when the test ends.
-class Scratch : public testing::Test {
+class InFolder : public testing::Test {
  protected:
-  Scratch();
-  ~Scratch() override;
+  InFolder();
+  ~InFolder() override;
 
   [[nodiscard]] std::string Path(std::string_view name) const { return folder_ + "/" + std::string(name); }
   /// Returns the path.

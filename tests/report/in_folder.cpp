@@ -1,4 +1,4 @@
-#include "report/scratch.hpp"
+#include "report/in_folder.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -15,30 +15,30 @@ std::filesystem::path Native(std::string_view path) { return std::u8string(path.
 }  // namespace
 
 // Under Emscripten every process has the same number.
-Scratch::Scratch() : folder_("scratch-" + std::to_string(strata::detail::os::ProcessId())) {
+InFolder::InFolder() : folder_("scratch-" + std::to_string(strata::detail::os::ProcessId())) {
   // `file_exists` is the answer where the other process removes its folder meanwhile.
   for (std::error_code error; !std::filesystem::create_directory(folder_, error); folder_ += "+") {
     if (error && error != std::errc::file_exists) throw std::filesystem::filesystem_error(folder_, error);
   }
 }
 
-Scratch::~Scratch() {
+InFolder::~InFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
 }
 
-std::string Scratch::Write(std::string_view name, std::string_view contents) const {
+std::string InFolder::Write(std::string_view name, std::string_view contents) const {
   std::ofstream(Native(Path(name)), std::ios::binary) << contents;
   return Path(name);
 }
 
-std::string Scratch::Read(std::string_view name) const {
+std::string InFolder::Read(std::string_view name) const {
   std::ostringstream contents;
   contents << std::ifstream(Native(Path(name)), std::ios::binary).rdbuf();
   return contents.str();
 }
 
-std::vector<std::string> Scratch::List() const {
+std::vector<std::string> InFolder::List() const {
   std::vector<std::string> names;
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder_)) {
     const std::u8string name = entry.path().filename().u8string();
