@@ -94,6 +94,11 @@ function(strata_precompile folder)
   foreach(target IN LISTS targets)
     if(target MATCHES "^strata(_debug)?$")
       target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <cstdio> <cstring> <map> <atomic> <memory> <optional> <span> <string> <vector>)
+      # Under a sanitizer, optimising the reports takes far longer than the tests of them do.
+      if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+        set_source_files_properties(${folder}/units/reports.cpp TARGET_DIRECTORY ${target} PROPERTIES
+          COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+      endif()
     else()
       strata_share_header(${target})
     endif()

@@ -26,7 +26,7 @@ strata-bench [compare] [OPTION...] [TRACE...]
 strata-bench game [OPTION...]
   Loads a level, plays it and streams in the next, on Strata and on each malloc peer.
   -a, --allocators LIST  which to run (default: all that are installed)
-  -m, --metrics LIST     of frames,calls,system-calls; each has processes of its own (default: all)
+  -m, --metrics LIST     of frames,calls,system-calls,loads; each has processes of its own (default: all)
   --sizes LIST           MiB in a level (default: 256,2560)
   --runs N               runs over which each frame's and each call's least time counts (default: 2)
   --quick                fewer frames; defaults to 64 MiB and the metrics frames,system-calls

@@ -42,9 +42,10 @@ std::uint64_t Encoder::NumberOf(Kind kind, Digest digest, FunctionRef<void()> de
 std::uint64_t Encoder::TextNumber(std::string_view text) noexcept {
   text = text.substr(0, Min(text.find('\0'), kLongestText));
   if (text.empty()) return 0;
+  static constexpr char kNull = 0;
   Digest digest{text.size()};
   for (const char c : text) digest.Add(static_cast<unsigned char>(c));
-  return NumberOf(Kind::kText, digest, [&] { PutJoined(Kind::kText, {}, text, {"", 1}); });
+  return NumberOf(Kind::kText, digest, [&] { PutJoined(Kind::kText, {}, text, {&kNull, 1}); });
 }
 
 std::uint64_t Encoder::FrameNumber(const CodeFrame& frame) noexcept {

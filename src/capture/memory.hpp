@@ -19,7 +19,8 @@ class RecorderMemory : Immovable {
   /// Value-initialised, or null.
   template <std::default_initializable T>
   [[nodiscard]] T* New() noexcept {
-    static_assert(sizeof(T) <= kPageSize / 4 && alignof(T) <= 8);
+    static_assert(sizeof(T) <= kPageSize / 4);
+    static_assert(alignof(T) <= 8);
     if (AlignUp(sizeof(T), 8) > left_) {
       void* page = AllocBookkeeping(kPageSize);
       if (page == nullptr) return nullptr;

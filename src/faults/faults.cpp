@@ -1,5 +1,7 @@
 #include "faults.hpp"
 
+#include <cstring>
+
 #include <optional>
 
 #include "../core/events.hpp"
@@ -24,7 +26,7 @@ STRATA_DETAIL_NOINLINE void PrintFault(const void* address) noexcept {
   Text description({lines + kPrefix.size(), sizeof lines - kPrefix.size() - 1});
   DescribeAddress(address, description);
   kPrefix.copy(lines, kPrefix.size());
-  std::string_view("\n", 2).copy(lines + kPrefix.size() + description.Length(), 2);
+  std::memcpy(lines + kPrefix.size() + description.Length(), "\n", 2);
   PrintLines(lines);
 }
 

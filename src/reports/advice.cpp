@@ -136,8 +136,8 @@ class Adviser {
     const double noise = sampled_ && !evidence_.resized ? 3 * std::sqrt(after(4) * per_sample) : 0;
     if (rise <= std::max(after(4) / 3, noise)) return {};
     const double reached = std::max(after(4), static_cast<double>(tally_.live.bytes));
-    const double step = rise / std::ldexp(static_cast<double>((points.size() - points.size() / 4) * stride),
-                                          static_cast<int>(shift_));
+    const std::size_t rising_points = (points.size() - points.size() / 4) * stride;
+    const double step = rise / std::ldexp(static_cast<double>(rising_points), static_cast<int>(shift_));
     return Say("growing", reached,
                "its live bytes keep rising, by " +
                    (frames_ != 0 ? Bytes(step) + " a frame" : Bytes(step * 1000) + " a second") + ", to " +

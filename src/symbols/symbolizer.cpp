@@ -77,7 +77,7 @@ os::ToolResult Ask(Questioning& run, const DebugFile& file, CallStack batch, boo
     add({"addr2line", "-a", "-f", "-i", run.object});
   }
   for (std::size_t i = 0; i != batch.size(); ++i) {
-    Text(run.numbers[i]).Say("0x%llx", static_cast<unsigned long long>(batch[i]->offset + file.object.base));
+    Text(run.numbers[i]).Say("0x%llx", static_cast<unsigned long long>(batch[i]->offset) + file.object.base);
     add({run.numbers[i]});
   }
   add({nullptr});

@@ -27,7 +27,7 @@ struct Analysed {
   auto result = std::make_unique<Analysed>();
   result->bytes = std::move(bytes);
   const auto no_files = [](const ModuleEntry& /*module*/, PathVisitor /*offer*/) {};
-  const auto quiet = [](const String& /*step*/) {};
+  const auto quiet = [](const strata::detail::String& /*step*/) {};
   result->error = report::Analyse(result->bytes, {from, to, no_files, kNoNames, quiet}, result->figures);
   return result;
 }

@@ -44,7 +44,7 @@ template <class T>
 
 /// For the word's only writer.
 STRATA_DETAIL_INLINE void Increment(std::atomic<std::int16_t>& word) noexcept {
-  __asm__ volatile("inc{w %0| %0}" : "+m"(word));
+  __asm__ volatile("inc{w %0| %0}" : "+m"(reinterpret_cast<std::int16_t&>(word)));
 }
 template <int kStep>
 STRATA_DETAIL_INLINE void Count(Relaxed<std::size_t>& word) noexcept {

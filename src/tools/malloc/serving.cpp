@@ -105,10 +105,8 @@ int prctl(int option, ...) noexcept {
 
 // Only the hidden copy of the C++ library calls these. Its own would take 70 KiB of the program's heap at the
 // start.
-__attribute__((visibility("hidden"))) void* __cxa_allocate_exception(std::size_t /*size*/) noexcept {
-  std::abort();
-}
-__attribute__((visibility("hidden"))) void __cxa_free_exception(void* /*exception*/) noexcept {}
+void* __cxa_allocate_exception(std::size_t /*size*/) noexcept { std::abort(); }
+void __cxa_free_exception(void* /*exception*/) noexcept {}
 
 }  // extern "C"
 // NOLINTEND(bugprone-reserved-identifier)

@@ -193,7 +193,7 @@ void Processes::LookForUnmeasured() {
     unseen.pop_back();
     std::error_code gone;
     NoteUnmeasured(std::filesystem::read_symlink("/proc/" + id + "/exe", gone));
-    std::ifstream children("/proc/" + id + "/task/" + id + "/children");
+    std::ifstream children(std::filesystem::path("/proc") / id / "task" / id / "children");
     for (int child = 0; children >> child;) unseen.push_back(child);
   }
 }
