@@ -31,7 +31,7 @@ def unlisted_names() -> list[str]:
     """clang-format starts whatever a namespace declares in the first column."""
     names = set(re.findall(r"\bstrata_(\w+)(?=\(|\)\(|;)", (ROOT / "include/strata/strata.h").read_text()))
     for header in (ROOT / "include").rglob("*.hpp"):
-        text = re.sub(r"^namespace ((?:\w+::)?detail\S*) {$.*?^}  // namespace \1$", "", header.read_text(), flags=re.MULTILINE | re.DOTALL)
+        text = re.sub(r"^namespace ((?:\w+::)?detail\S*|tracy) {$.*?^}  // namespace \1$", "", header.read_text(), flags=re.MULTILINE | re.DOTALL)
         names.update(re.findall(r"^(?:class|struct|enum class|using|concept) (?:\[\[\w+\]\] )?([A-Z]\w+)(?= |;)", text, re.MULTILINE))
         names.update(re.findall(r"^(?!#|/|STRATA_DETAIL_WITH)\S[^(=\n]*? ([A-Z][a-z]\w+)\(", text, re.MULTILINE))
     listed = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", (ROOT / "docs/api.md").read_text().replace("```", "`")))))

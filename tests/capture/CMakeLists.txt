@@ -17,6 +17,8 @@ endfunction()
 strata_add_captured_game(captured_game strata)
 strata_add_captured_game(captured_game_debug debug)
 strata_add_captured_game(captured_game_edited strata -DEDITED -gsplit-dwarf -g2 -gdwarf-4)
+# That leaves gaps between its segments, and the loader then describes each on its own.
+target_link_options(captured_game_edited PRIVATE LINKER:-z,max-page-size=0x200000)
 
 add_test(NAME capture_tool COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.py)
 set_tests_properties(capture_tool PROPERTIES TIMEOUT 300 LABELS outside

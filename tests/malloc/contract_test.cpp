@@ -82,7 +82,9 @@ TEST(Malloc, AFailureIsNullAndENOMEMAndLeavesTheBlock) {
     EXPECT_EQ(errno, ENOMEM) << &call - calls;
   }
   void* untouched = kept;
+  errno = 0;
   EXPECT_EQ(posix_memalign(&untouched, 64, g_too_much), ENOMEM);
+  EXPECT_EQ(errno, ENOMEM);
   EXPECT_EQ(untouched, kept);
   EXPECT_TRUE(AllAre(kept, 40, 7));
   std::free(kept);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -79,6 +80,8 @@ static void* ChurnWhileCancelled(void* unused) {
   pthread_cancel(pthread_self());
   for (unsigned step = 0; step != 20000; ++step) Churn(step);
   free(realloc(calloc(8, 1 << 20), 32 << 20));
+  malloc_stats();
+  malloc_info(0, stderr);
   g_forks = 1;
   return unused;
 }

@@ -27,12 +27,23 @@ Module ModuleAt(const char* name, std::uintptr_t first_byte, std::uintptr_t bias
   return {program.load() != nullptr ? program.load() : "program", {}, first_byte, bias, true};
 }
 
+std::span<const ElfW(Phdr)> ProgramSegments() noexcept {
+  return {Pointer<const ElfW(Phdr)>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+}
+
+std::uintptr_t FirstByte(std::span<const ElfW(Phdr)> segments, std::uintptr_t bias) noexcept {
+  for (const auto& segment : segments) {
+    if (segment.p_type == PT_LOAD) return bias + segment.p_vaddr - segment.p_offset;
+  }
+  return 0;
+}
+
 // Until `visit` returns false.
 template <std::predicate<Module, std::uintptr_t, const ElfW(Phdr) &> F>
 void VisitSegments(F visit) noexcept {
   const auto in_module = [](dl_phdr_info* info, std::size_t /*size*/, void* call) {
-    const Module module =
-        ModuleAt(info->dlpi_name, AlignDown(Address(info->dlpi_phdr), 4 * kKiB), info->dlpi_addr);
+    const Module module = ModuleAt(
+        info->dlpi_name, FirstByte({info->dlpi_phdr, info->dlpi_phnum}, info->dlpi_addr), info->dlpi_addr);
     for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
       if (segment.p_type == PT_LOAD && !(*static_cast<F*>(call))(module, info->dlpi_addr, segment)) return 1;
     }
@@ -49,7 +60,10 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
   dl_find_object object;
   if (_dl_find_object(Pointer(address), &object) != 0 || object.dlfo_link_map == nullptr) return;
   const link_map& map = *object.dlfo_link_map;
-  found(ModuleAt(map.l_name, Address(object.dlfo_map_start), map.l_addr), address - map.l_addr);
+  // Where the program has gaps between its segments, the range that was found is only one of those.
+  const std::uintptr_t first_byte =
+      map.l_name[0] == '\0' ? FirstByte(ProgramSegments(), map.l_addr) : Address(object.dlfo_map_start);
+  found(ModuleAt(map.l_name, first_byte, map.l_addr), address - map.l_addr);
 }
 #else
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
@@ -73,7 +87,7 @@ bool StaysLoaded(std::uintptr_t address) noexcept {
 }
 
 bool IsProgramConstant(const void* p) noexcept {
-  const std::span segments(Pointer<const ElfW(Phdr)>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
+  const std::span segments = ProgramSegments();
   // The table's entry for itself, if it has one, comes before the others and tells where the program lies.
   if (segments.empty() || segments[0].p_type != PT_PHDR) return false;
   const std::uintptr_t in_file = Address(p) - Address(segments.data()) + segments[0].p_vaddr;

@@ -1,6 +1,7 @@
 // The C library's allocation functions. The program's own C++ runtime builds `new` and `delete` on them.
 
 #include <malloc.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -24,6 +25,14 @@ using namespace strata::detail;
 constinit OtherAllocator g_other;
 
 bool IsOthers(const void* p) noexcept { return g_other.free != nullptr && !Service().owns(p); }
+
+// `fprintf` is a cancellation point, which none of these functions may be.
+void PrintSizes(std::FILE* to, const char* format, std::size_t first, std::size_t second) noexcept {
+  int state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  std::fprintf(to, format, first, second);
+  pthread_setcancelstate(state, &state);
+}
 
 STRATA_DETAIL_INLINE void* OrNoMemory(void* p) noexcept {
   if (p == nullptr) errno = ENOMEM;
@@ -134,7 +143,7 @@ int posix_memalign(void** block, std::size_t align, std::size_t size) noexcept {
   if (p == nullptr)
     p = Service().alloc(size, Max(align, kDefaultAlign),
                         {STRATA_DETAIL_CALLER(), MallocName::kPosixMemalign});
-  if (p == nullptr) return ENOMEM;
+  if (OrNoMemory(p) == nullptr) return ENOMEM;  // Against POSIX, glibc sets `errno` too.
   *block = p;
   return 0;
 }
@@ -174,17 +183,17 @@ struct mallinfo2 mallinfo2() noexcept {
 
 void malloc_stats() noexcept {
   const strata::Stats stats = Service().stats();
-  std::fprintf(stderr, "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n",
-               stats.committed, stats.used);
+  PrintSizes(stderr, "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n",
+             stats.committed, stats.used);
 }
 
 int malloc_info(int options, std::FILE* to) noexcept {
   if (options != 0) return Invalid(), -1;
   const strata::Stats stats = Service().stats();
-  std::fprintf(to,
-               "<malloc version=\"1\">\n<system type=\"current\" size=\"%zu\"/>\n"
-               "<system type=\"max\" size=\"%zu\"/>\n</malloc>\n",
-               stats.committed, stats.peak);
+  PrintSizes(to,
+             "<malloc version=\"1\">\n<system type=\"current\" size=\"%zu\"/>\n"
+             "<system type=\"max\" size=\"%zu\"/>\n</malloc>\n",
+             stats.committed, stats.peak);
   return 0;
 }
 
