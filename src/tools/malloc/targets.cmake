@@ -1,8 +1,6 @@
 # The malloc replacements and their launcher. Each is linked from the library's own object files.
 string(REPLACE . _ release ${PROJECT_VERSION})
 
-
-
 # A game may bring any C++ runtime, or none. So what little these libraries use of one is hidden inside them.
 set(own_runtime -static-libstdc++ -static-libgcc LINKER:--gc-sections,--exclude-libs,ALL,--as-needed)
 
@@ -37,5 +35,5 @@ add_executable(strata-run tools/run/findings.cpp tools/run/main.cpp tools/run/op
   $<TARGET_OBJECTS:strata_capture_file>)
 strata_link_objects_of(strata-run strata)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(strata-run PRIVATE STRATA_DETAIL_LIBRARIES="${libraries}" )
+target_compile_definitions(strata-run PRIVATE STRATA_DETAIL_LIBRARIES="${libraries}")
 add_dependencies(strata-run strata_malloc strata_malloc_debug strata_presents)
