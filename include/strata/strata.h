@@ -108,8 +108,8 @@ size_t strata_buffer_size(strata_kind kind, size_t size, size_t count, size_t al
 /** Gives the pages that hold no block back, for other allocators. It follows the allocator's rule for
  * threads. */
 void strata_trim_allocator(strata_allocator* allocator);
-/** Ends a created allocator with all its blocks. No thread may be using it. Null is ignored; any other
- * allocator is an error. Its time grows with its own pages. */
+/** Ends a created allocator with all its blocks, which no level's end does. No thread may be using it. Null
+ * is ignored; any other allocator is an error. Its time grows with its own pages. */
 void strata_destroy(strata_allocator* allocator, const char* file, int line);
 /** Releases every block at once. No other thread may be using it. The resident level is an error. */
 void strata_reset(strata_allocator* allocator, const char* file, int line);

@@ -115,6 +115,7 @@ void FrameEngine::Swap() {
     AllocatorBase* guest = older.core.SearchAbove(0, search);
     return guest != nullptr ? guest : SearchGuarded(owner_, false, goes, search);
   });
+  InspectGuarded(owner_);
   if constexpr (kDebug) {
     tracking::InspectRange(owner_, 0, older_blocks_);
     if (!owner_.HasBuffer()) NoteEnding(owner_.account, nullptr, Lifetime::kFrame);

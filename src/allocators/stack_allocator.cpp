@@ -60,6 +60,7 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
       return guest != nullptr ? guest : SearchGuarded(owner_, true, goes, search);
     });
   }
+  InspectGuarded(owner_, site);
   if constexpr (kDebug) tracking::InspectRange(owner_, target.blocks_, SIZE_MAX);
   const AllocatorLock lock(owner_, site);
   if constexpr (kDebug) tracking::ForgetRange(owner_, target.blocks_, SIZE_MAX);
@@ -129,6 +130,9 @@ bool StackEngine::Validate() noexcept {
   return count == finalizers_ && core_.Validate();
 }
 
-void StackEngine::Trim(Tidy /*tidy*/) noexcept { core_.Trim(); }
+void StackEngine::Trim(Tidy /*tidy*/) noexcept {
+  core_.Trim();
+  core_.ForgetLastUse();
+}
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

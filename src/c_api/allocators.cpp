@@ -130,6 +130,7 @@ strata_allocator* strata_create(strata_kind kind, const strata_options* options)
 }
 
 size_t strata_buffer_size(strata_kind kind, size_t size, size_t count, size_t align) {
+  if (align == 0) align = kDefaultAlign;
   switch (kind) {
     case STRATA_KIND_STACK: return StackAllocator::BufferSize(size, count, align);
     case STRATA_KIND_FRAME: return FrameAllocator::BufferSize(size, count, align);

@@ -25,11 +25,18 @@ constinit char g_capture_path[256] = {};
 
 // The header goes in by a rename, so that a failure leaves an older capture whole.
 FileResult OpenCapture(std::string_view path, capture::Log& log) {
-  if (FileResult made = (FileWriter(path) << capture::kHeader).Commit(); !made) return made;
+  FileWriter header(path);
+  const std::uint64_t identity = (header << capture::kHeader).Identity();
+  if (FileResult made = header.Commit(); !made) return made;
   int file = -1;
-  const os::FileError error = os::OpenToUpdate(String(path), file);
-  return DescribeFileError(error != 0 || log.Adopt(file, capture::kHeader.size()) ? error : ENOMEM, path,
-                           true);
+  os::FileError error = os::OpenToUpdate(String(path), file);
+  // Another process may have put its own capture there since, and two writers of one file would crash.
+  if (error == 0 && os::FileIdentity(file) != identity) {
+    os::CloseFile(file);
+    error = EBUSY;
+  }
+  if (error == 0 && !log.Adopt(file, capture::kHeader.size())) error = ENOMEM;
+  return DescribeFileError(error, path, true);
 }
 
 bool IsCapturing() noexcept {
@@ -48,7 +55,7 @@ constinit Listener g_capture_at_exit{.unloading = StopCaptureAtExit};
 
 }  // namespace
 
-bool StartRecording(const RecordingOptions& how, FileResult* file_error) {
+Started StartRecording(const RecordingOptions& how, FileResult* file_error) {
   AttachProfile();
   const Unreported unreported;
   bool gives_way = false;
@@ -57,10 +64,9 @@ bool StartRecording(const RecordingOptions& how, FileResult* file_error) {
   Recorder* last = nullptr;
   {
     const Hold hold(g_profile_lock);
-    if (IsWatched() || g_profile_is_changing.exchange(true)) return false;
+    if (IsWatched() || g_profile_is_changing.exchange(true)) return Started::kBusy;
     // Windows cannot replace the last capture's file while that is open.
-    if (how.path.has_value() && g_recorder != nullptr && *how.path == g_capture_path)
-      last = std::exchange(g_recorder, nullptr);
+    if (g_capture_path[0] != '\0' && how.path == g_capture_path) last = std::exchange(g_recorder, nullptr);
   }
   DeleteBookkeeping(last);
   auto* next = NewBookkeeping<Recorder>(g_profile_run.load() + 1, how.sample_bytes);
@@ -69,12 +75,12 @@ bool StartRecording(const RecordingOptions& how, FileResult* file_error) {
     DeleteBookkeeping(next);
   });
   if (next == nullptr || (how.path.has_value() && !(*file_error = OpenCapture(*how.path, next->log))))
-    return false;
+    return Started::kNo;
   next->is_unasked = how.is_unasked;
   next->Begin();
   if (next->log.Error() != 0) {
     if (how.path.has_value()) *file_error = DescribeFileError(next->log.Error(), *how.path, true);
-    return false;
+    return Started::kNo;
   }
   for (std::size_t i = 0; next->run != 1 && i != std::size_t{1} << Watcher::kFilterBits; ++i)
     g_sample_filter[i].Set(0);
@@ -91,7 +97,7 @@ bool StartRecording(const RecordingOptions& how, FileResult* file_error) {
   }
   NoteAllocators(capture::kEarlier);
   RestartSamplers();
-  return true;
+  return Started::kYes;
 }
 
 os::FileError StopRecording(const LeakRule& rule) noexcept {
@@ -122,7 +128,8 @@ bool ReadProfile(FunctionRef<void(Recorder&)> read) noexcept {
 }  // namespace detail
 
 bool StartProfile(ProfileOptions options) noexcept {
-  return options.sample_bytes != 0 && detail::StartRecording({kDebug ? 0 : options.sample_bytes});
+  return options.sample_bytes != 0 &&
+         detail::StartRecording({kDebug ? 0 : options.sample_bytes}) == detail::Started::kYes;
 }
 
 void StopProfile() noexcept {
@@ -139,13 +146,19 @@ FileResult StartCapture(std::string_view path, ProfileOptions options) {
   if (options.sample_bytes == 0) return refuse("sample_bytes is 0. Give 1 to sample every block.");
   detail::Attach(detail::g_capture_at_exit);
   FileResult result;
-  if (detail::StartRecording({kDebug ? 0 : options.sample_bytes, path}, &result) || !result) return result;
-  return refuse(detail::IsWatched() ? "a profile or a capture is running. Stop that first."
-                                    : "there is no memory. Free some first.");
+  const detail::Started started = detail::StartRecording({kDebug ? 0 : options.sample_bytes, path}, &result);
+  if (started == detail::Started::kYes || !result) return result;
+  return refuse(started == detail::Started::kBusy ? "a profile or a capture is running. Stop that first."
+                                                  : "there is no memory. Free some first.");
 }
 
 STRATA_DETAIL_NOINLINE FileResult StopCapture() {
-  if (!detail::IsCapturing()) return {};
+  // In the child of a fork, the parent's capture goes on as a profile, and this ends that too.
+  bool began_as_capture = false;
+  detail::WithRunning(detail::InsideProfile(), [&](detail::Recorder& /*recorder*/) {
+    began_as_capture = detail::g_capture_path[0] != '\0';
+  });
+  if (!began_as_capture) return {};
   const detail::os::FileError error = detail::StopRecording({.caller = STRATA_DETAIL_CALLER()});
   if (error == 0) return {};
   char path[sizeof detail::g_capture_path];

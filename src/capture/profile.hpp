@@ -71,9 +71,10 @@ struct RecordingOptions {
   std::optional<std::string_view> path{};
   bool is_unasked = false;
 };
-/// `StartProfile` and `StartCapture`. False if one is running or there is no memory, and with `file_error`
-/// set if the file could not be made.
-[[nodiscard]] bool StartRecording(const RecordingOptions& how, FileResult* file_error = nullptr);
+enum class Started { kYes, kBusy, kNo };
+/// `StartProfile` and `StartCapture`. `kBusy` if one is running or starting. `kNo` if there is no memory, or
+/// with `file_error` set if the file could not be made.
+[[nodiscard]] Started StartRecording(const RecordingOptions& how, FileResult* file_error = nullptr);
 
 /// How a state tells leaks from other blocks, in the debug variant.
 struct LeakRule {

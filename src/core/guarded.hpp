@@ -23,6 +23,8 @@ struct Guards {
                  const Origin& origin) noexcept;
   /// Ends a block, whose shadow the caller frees. False after an error. No lock may be held.
   bool (*free)(GuardedBlock& block, Site site);
+  /// Reports each write into the slack of a live block, before many end at once. No lock may be held.
+  void (*inspect)(AllocatorBase& allocator, Site site);
   /// Ends the blocks that pass `test`, from the newest or the oldest on until one does not.
   void (*release)(AllocatorBase& allocator, bool newest, ShadowTest test) noexcept;
   /// Offers `search` the same blocks, until it returns an allocator.
@@ -49,6 +51,10 @@ extern Published<const Guards> g_guards;
   const bool inside =
       block != nullptr && block->owner.Get() != nullptr && Address(p) - block->address < Max(block->size, 1);
   return Pointer(inside ? Address(block->shadow) + (Address(p) - block->address) : Address(p));
+}
+
+inline void InspectGuarded(AllocatorBase& allocator, Site site = {}) {
+  if (allocator.has_guarded.Get()) g_guards.Get()->inspect(allocator, site);
 }
 
 inline void ReleaseGuarded(AllocatorBase& allocator, bool newest, ShadowTest test) noexcept {

@@ -104,6 +104,9 @@ void AllocatorBase::PrepareToClear(Ending ending) {
   for (AllocatorBase* each : {stack, this}) {
     if (each != nullptr) each->CloseGuests([](RangeSearch search) { return search(0, UINTPTR_MAX); }, ending);
   }
+  for (AllocatorBase* each : {stack, this}) {
+    if (each != nullptr) InspectGuarded(*each);
+  }
   if (stack != nullptr) stack->Inspect(Ending::kReset);
   Inspect(ending);
   if (kDebug && !HasBuffer())

@@ -60,7 +60,7 @@ void ReportBadPointer(AllocatorBase* allocator, const void* p, Site site) {
   } else {
     fault.Say(
         "is a foreign pointer: it is not from Strata, or is from an allocator with a .buffer. Give it back "
-        "the way it came.");
+        "the way it came: to that allocator's own Free, or to strata_free_in.");
   }
   fault.Report();
 }

@@ -81,6 +81,11 @@ void Delist(AllocatorBase& allocator) noexcept {
   g_allocators.Remove(&allocator);
 }
 
+bool IsVisited(const AllocatorBase& allocator) noexcept {
+  const Hold hold(g_allocators_lock);
+  return allocator.visitors != 0;
+}
+
 AllocatorBase* FindGuest(AllocatorBase& host, FunctionRef<AllocatorBase*(RangeSearch)> find) noexcept {
   const auto search = [&host](std::uintptr_t begin, std::uintptr_t end) {
     if (host.HasBuffer()) {

@@ -26,6 +26,7 @@ STRATA_DETAIL_NOINLINE void PrintFault(const void* address) noexcept {
   Text description({lines + kPrefix.size(), sizeof lines - kPrefix.size() - 1});
   DescribeAddress(address, description);
   kPrefix.copy(lines, kPrefix.size());
+  description.Say("\nstrata: a debugger or a core dump has the line of the access itself.");
   std::memcpy(lines + kPrefix.size() + description.Length(), "\n", 2);
   PrintLines(lines);
 }

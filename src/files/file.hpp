@@ -25,6 +25,9 @@ class FileWriter : Immovable {
   [[nodiscard]] bool HasFailed() const noexcept { return error_ != 0; }
   [[nodiscard]] std::size_t Size() const noexcept { return size_; }
 
+  /// As `os::FileIdentity`, before `Commit`.
+  [[nodiscard]] std::uint64_t Identity() const noexcept { return os::FileIdentity(file_); }
+
   FileResult Commit();
 
  private:

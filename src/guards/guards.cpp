@@ -203,6 +203,30 @@ void Bury(Guard& guard) noexcept {
   }
 }
 
+// The first byte of the slack that has changed, or 0. It mends the slack, so that a write is reported once.
+std::uintptr_t TakeOverrun(const Guard& guard) noexcept {
+  auto* const slack = Pointer<unsigned char>(guard.address + guard.size);
+  auto* const fence = Pointer<unsigned char>(FenceOf(guard));
+  auto* const changed = std::find_if(slack, fence, [](unsigned char byte) { return byte != kSlackByte; });
+  std::fill(changed, fence, kSlackByte);
+  return changed != fence ? Address(changed) : 0;
+}
+
+void InspectGuardsOf(AllocatorBase& allocator, Site site) {
+  for (;;) {
+    const Guard* guard = nullptr;
+    std::uintptr_t changed = 0;
+    {
+      const Hold hold(g_guards_lock);
+      for (const GuardedBlock* each = allocator.guarded.Front(); each != nullptr && changed == 0;
+           each = each->links.next)
+        changed = TakeOverrun(*(guard = static_cast<const Guard*>(each)));
+    }
+    if (changed == 0) return;
+    ReportGuardOverrun(*guard, changed, site);
+  }
+}
+
 bool FreeGuarded(GuardedBlock& block, Site site) {
   auto& guard = static_cast<Guard&>(block);
   const CallPlace place = PlaceOfCall(site);
@@ -218,10 +242,8 @@ bool FreeGuarded(GuardedBlock& block, Site site) {
     return false;
   }
   const Undo bury([&guard] { Bury(guard); });
-  const auto* fence = Pointer<const unsigned char>(FenceOf(guard));
-  const auto* changed = std::find_if(Pointer<const unsigned char>(guard.address + guard.size), fence,
-                                     [](unsigned char byte) { return byte != kSlackByte; });
-  if (changed != fence) ReportGuardOverrun(guard, Address(changed), site);
+  if (const std::uintptr_t changed = TakeOverrun(guard); changed != 0)
+    ReportGuardOverrun(guard, changed, site);
   return true;
 }
 
@@ -255,7 +277,7 @@ AllocatorBase* SearchGuardsOf(AllocatorBase& allocator, bool newest, ShadowTest 
   return nullptr;
 }
 
-constexpr Guards kGuards{DrawGuard,       PlaceGuard,     FreeGuarded,
+constexpr Guards kGuards{DrawGuard,       PlaceGuard,     FreeGuarded,      InspectGuardsOf,
                          ReleaseGuardsOf, SearchGuardsOf, ReportGuardMisuse};
 
 constinit Listener g_guard_listener{.out_of_memory =

@@ -387,7 +387,8 @@ function drawAllocators(rows) {
     {title: 'Name', key: row => row.name, style: 'wide',
      show: row => html('span', {}, html('bdi', {}, row.name), ' ', html('small', {}, kind(row)))},
     numbers('Used', 'used', size), numbers('Committed', 'committed', size), numbers('Peak', 'peak', size),
-    numbers('Blocks', 'blocks', count),
+    // A run that died has counted no blocks.
+    numbers('Blocks', 'blocks', blocks => blocks || data.complete ? count(blocks) : ''),
     {title: 'Peak against budget', number: true, style: 'gauge',
      key: row => row.budget && !isFixed(row) ? row.peak / row.budget : -1,
      show: gauge},
@@ -443,9 +444,9 @@ function drawTimeline(line, budget) {
     chart.append(svg('svg', {...box, class: 'level'}, svg('title', {}, span), svg('rect', {width: box.width, height: box.height}),
                      svg('text', {x: 5, y: 13}, level.name)));
   }
-  for (const at of edges) chart.append(svg('line', {class: 'edge', x1: at, x2: at, y1: top, y2: bottom}));
-  chart.setAttribute)page";
-  file << R"page(('viewBox', `0 0 ${width} ${bottom + 22 + lanes.length * kLane}`);
+  for (const at of edges) chart.)page";
+  file << R"page(append(svg('line', {class: 'edge', x1: at, x2: at, y1: top, y2: bottom}));
+  chart.setAttribute('viewBox', `0 0 ${width} ${bottom + 22 + lanes.length * kLane}`);
   byId('timeline').replaceChildren(chart);
   if (line.levels_dropped) byId('timeline').append(html('p', {}, `${count(line.levels_dropped)} more levels are not marked.`));
 }
@@ -713,9 +714,9 @@ const {profile, timeline, total} = data;
 const leaks = data.sites?.filter(site => site.state !== 'live');
 
 function drawHead() {
-  const tile = (label, value, bad) => html('div', bad ? {class: 'bad'} : {}, html('b', {}, value), label);
-  if (data.program) document.title = `${lastPart(data.program)page";
-  file << R"page()}: Strata memory report`;
+  const tile = (label, value, bad) => html('div', bad ? {class: 'bad'} : )page";
+  file << R"page({}, html('b', {}, value), label);
+  if (data.program) document.title = `${lastPart(data.program)}: Strata memory report`;
   byId('run').append(describeRun(data));
   if (profile) {
     byId('run').append(html('br', {}), profile.sample_bytes ? `Estimated from ${count(sum(profile.sites, 'samples'))} samples, one for about ${size(profile.sample_bytes)}`

@@ -68,7 +68,8 @@ void NoteMissingNames(Figures& figures) {
               "debug data, with --symbols."
         : module.naming == Naming::kNoFile ? "its file was not found. Give strata-report the folder of this "
                                              "build and its debug data, with --symbols."
-                                           : "it has no debug data. Build it with -g, or give strata-report "
+                                           : "it has no debug data, and none with that id was found. Build "
+                                             "it with -g, or give strata-report "
                                              "the folder of its debug file or PDB, with --symbols.";
     figures.notes.push_back("no lines for " + String(entry.module.FileName()) + " (build id " +
                             entry.build_id + "): " + why);

@@ -57,9 +57,9 @@ bool IsWhole(std::string_view state) noexcept {
 String Missing(const char* option, std::string_view text, const Position& end,
                const Vector<MomentFigures>& moments) {
   String error = String(option) + " \"" + String(text) + "\" is no moment of it" +
-                 (option[2] == 't' ? ", or none after the first" : "") + ". It has " +
-                 Counted(end.frames, "frame") + " in " + Decimal(end.milliseconds / 1000) + "." +
-                 Decimal(end.milliseconds / 100 % 10) + "s, and " +
+                 (option[2] == 't' ? ", or comes before --from. Leave --to out to read to the end" : "") +
+                 ". It has " + Counted(end.frames, "frame") + " in " + Decimal(end.milliseconds / 1000) +
+                 "." + Decimal(end.milliseconds / 100 % 10) + "s, and " +
                  (moments.empty() ? "no bookmarks" : "the bookmarks");
   for (std::size_t i = 0; i != Min(moments.size(), 12); ++i)
     error += (i == 0 ? " \"" : ", \"") + moments[i].name + "\"";

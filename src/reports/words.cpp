@@ -126,6 +126,12 @@ String ProfileInWords(const Figures& figures) {
           return static_cast<double>(site.tally.live.bytes) - static_cast<double>(site.earlier_freed);
         });
   }
+  for (const auto& [id, allocator] : figures.allocators) {
+    if ((allocator.flags & capture::kExternal) == 0 || allocator.amounts.peak == 0) continue;
+    text += Line("strata: the external memory \"" + String(allocator.name) + "\" held " +
+                 Size(allocator.amounts.peak) + " at its own peak, and " + Size(allocator.amounts.used) +
+                 " at the end.");
+  }
   return text + LevelsInWords(profile) + AdviceInWords(profile);
 }
 

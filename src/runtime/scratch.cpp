@@ -52,7 +52,8 @@ void EndScratchSlowly(ScratchStack& stack) noexcept {
   }
   stack.bottom = engine.Mark();
   ThreadState* thread = StartThread();
-  if (thread == nullptr || thread->scratch.stacks == tune::kKeptScratchStacks)
+  // Deleting it waits for its visitors, and this thread may be one.
+  if (thread == nullptr || (thread->scratch.stacks >= tune::kKeptScratchStacks && !IsVisited(base)))
     return DeleteBookkeeping(&stack);
   Keep(thread->scratch, stack);
   ShrinkScratch(thread->scratch, tune::kKeptScratchBytes);

@@ -34,7 +34,7 @@ static int CheckKindOnABuffer(strata_kind kind) {
   char* blocks[kBlocks];
   strata_options options = {0};
   options.buffer = buffer + 1;
-  options.buffer_size = strata_buffer_size(kind, kSize, kBlocks, 16);
+  options.buffer_size = strata_buffer_size(kind, kSize, kBlocks, 0);
   options.block_size = kSize;
   CHECK(options.buffer_size >= (size_t)kSize * kBlocks && options.buffer_size < sizeof buffer);
   strata_allocator* allocator = strata_create(kind, &options);

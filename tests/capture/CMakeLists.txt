@@ -1,5 +1,8 @@
 foreach(variant fast debug)
   strata_add_test(capture VARIANTS ${variant} LIBRARIES report_folder_${variant} SOURCES capture_test.cpp survival_test.cpp)
+  if(CMAKE_CXX_FLAGS MATCHES "-O[123s]" OR CMAKE_BUILD_TYPE MATCHES Rel)
+    target_compile_definitions(capture_${variant} PRIVATE STRATA_TEST_OPTIMISED_LIBRARY)
+  endif()
 endforeach()
 
 find_package(Python3 QUIET)

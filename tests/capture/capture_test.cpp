@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "capture/captured.hpp"
+#include "reports/report_file.hpp"
 #include "strata/strata.h"
 
 namespace strata_test {
@@ -141,6 +142,7 @@ TEST_F(Capture, ExternalMemoryShowsBesideTheTotalEvenAfterADeath) {
     ASSERT_NE(found, allocators.end());
     EXPECT_EQ(found->second.amounts.used, 600 * kMiB + 1);
     EXPECT_EQ(found->second.amounts.blocks, 2U);
+    EXPECT_NE(detail::report::ProfileInWords(run->figures).find("\"gpu\" held 600 MiB"), std::string::npos);
     EXPECT_LT(run->figures.total.peak + run->figures.total.used, 500 * kMiB);
   }
   for (const std::uint64_t id : {1U, 2U}) gpu.Remove(id);

@@ -82,12 +82,24 @@ TEST_F(Survival, TheChildOfAForkLeavesItAlone) {
   Churn(10);
   ASSERT_EQ(StatusOf(InChild([] {
               Churn(50'000);
-              return StopCapture() ? 0 : 1;
+              return StopCapture() && StartProfile() ? 0 : 1;
             })),
             0);
   Churn(10);
   ASSERT_TRUE(Succeeds(StopCapture()));
   EXPECT_EQ(Open()->Profile().whole.total_bytes, 2000U);
+}
+
+TEST_F(Survival, TwoGamesThatStartOnOnePathBothLive) {
+  const auto play = [this] {
+    for (int round = 0; round != 30; ++round) {
+      static_cast<void>(Start());
+      Churn(round % 2 == 0 ? 10 : 2000);
+      static_cast<void>(StopCapture());
+    }
+    return 0;
+  };
+  for (const pid_t game : {InChild(play), InChild(play)}) EXPECT_EQ(StatusOf(game), 0);
 }
 
 TEST_F(Survival, AFileThatTakesItsDescriptorStaysWhole) {
@@ -130,7 +142,8 @@ std::size_t DepthOfChurning() {
 }
 
 TEST_F(Survival, RecordingTakesLittleStack) {
-#if !defined(__x86_64__) || !defined(__GLIBC__) || defined(STRATA_TEST_SANITIZED) || !defined(__OPTIMIZE__)
+#if !defined(__x86_64__) || !defined(__GLIBC__) || defined(STRATA_TEST_SANITIZED) || \
+    !defined(STRATA_TEST_OPTIMISED_LIBRARY)
   GTEST_SKIP() << "the bound is for optimised code with Strata's own unwinder";
 #endif
   static_cast<void>(DepthOfChurning());  // The loader binds each call as it is first made.

@@ -33,6 +33,22 @@ STRATA_TEST_FAULTS(Guards, StopAnOverrunAndAUseAfterFreeOnEveryHeap) {
   }
 }
 
+STRATA_TEST_FAULTS(Guards, FindAWriteIntoTheSlackWhenManyBlocksEndAtOnce) {
+  ASSERT_TRUE(strata::StartGuards({.one_in = 1}));
+  const auto expect_overrun = [](strata::AllocatorRef allocator, const std::function<void()>& end) {
+    static_cast<char*>(allocator.Alloc(20))[20] = 7;
+    EXPECT_TRUE(Reports(end, strata::ErrorKind::kOverrun, {"at offset 20", "allocated at"}))
+        << allocator.Name();
+    end();
+  };
+  strata::Level level;
+  expect_overrun(level, [&] { level.Reset(); });
+  expect_overrun(level.Stack(), [&] { level.Reset(); });
+  expect_overrun(level.Stack(), [&, marker = level.Stack().Mark()] { level.Stack().Rewind(marker); });
+  expect_overrun(strata::Frame(), strata::EndFrame);
+  expect_overrun(strata::DoubleFrame(), strata::EndFrame);
+}
+
 STRATA_TEST_FAULTS(Guards, EndWithTheirFrameLevelOrMarker) {
   ASSERT_TRUE(strata::StartGuards({.one_in = 1}));
   void* one = strata::Frame().Alloc(16);

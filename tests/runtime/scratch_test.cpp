@@ -77,6 +77,9 @@ TEST(Scratch, AThreadKeepsLittleAndNothingAfterItExits) {
       EXPECT_LE(SumOfScratch().committed - others, 256 * kKiB);
       EXPECT_EQ(SumOfScratch().used, 0U);
     }
+    strata::ForEachAllocator([left = 70](strata::AllocatorRef /*each*/) mutable {
+      if (left-- > 0) UseNestedScratch(70, 16);
+    });
     EXPECT_GT(SumOfScratch().committed, others);
     strata::Trim();
     EXPECT_LE(SumOfScratch().committed, others);
@@ -93,6 +96,16 @@ TEST(Scratch, RepeatedUseTakesNoLock) {
       for (int warm = 0; warm != 4; ++warm) use();
       EXPECT_EQ(strata_test::StepsOf(use), 0U) << depth;
     }
+    strata::Trim();
+    ASSERT_TRUE(strata::StartProfile({1}));
+    {
+      strata::Scratch sampled;
+      static_cast<void>(sampled.Alloc(100));
+      strata::StopProfile();
+    }
+    UseNestedScratch(2, 200000);
+    for (int warm = 0; warm != 4; ++warm) UseNestedScratch(2, 16);
+    EXPECT_EQ(strata_test::StepsOf([] { UseNestedScratch(2, 16); }), 0U);
   });
 }
 

@@ -37,7 +37,7 @@ class StackEngine final : public Engine {
   /// Releases every block if moving the top is all that it takes. Otherwise false, with nothing done.
   [[nodiscard]] STRATA_DETAIL_INLINE bool EmptyFast() noexcept {
     if (kDebug || finalizers_ != 0 || core_.HasSeveralChunks() || owner_.has_guests.Get() ||
-        owner_.has_guarded.Get() || owner_.sampled.any.Get()) {
+        owner_.has_guarded.Get() || (owner_.sampled.any.Get() && IsDetoured())) {
       return false;
     }
     core_.RewindOnlyChunk();

@@ -41,7 +41,8 @@ export function drawAllocators(rows) {
     {title: 'Name', key: row => row.name, style: 'wide',
      show: row => html('span', {}, html('bdi', {}, row.name), ' ', html('small', {}, kind(row)))},
     numbers('Used', 'used', size), numbers('Committed', 'committed', size), numbers('Peak', 'peak', size),
-    numbers('Blocks', 'blocks', count),
+    // A run that died has counted no blocks.
+    numbers('Blocks', 'blocks', blocks => blocks || data.complete ? count(blocks) : ''),
     {title: 'Peak against budget', number: true, style: 'gauge',
      key: row => row.budget && !isFixed(row) ? row.peak / row.budget : -1,
      show: gauge},

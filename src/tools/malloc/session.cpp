@@ -197,7 +197,8 @@ void StartOwnCapture() {
   FileResult made;
   const auto sample_bytes =
       static_cast<std::size_t>(std::min<std::uint64_t>(g_settings.sample_bytes, SIZE_MAX));
-  if (StartRecording({sample_bytes, path, g_settings.capture == protocol::Capture::kForReport}, &made)) {
+  if (StartRecording({sample_bytes, path, g_settings.capture == protocol::Capture::kForReport}, &made) ==
+      Started::kYes) {
     g_own_run = g_profile_run;
   } else {
     PrintLine("strata: %s", made ? "there is no memory for a profile." : made.error.c_str());

@@ -49,6 +49,8 @@ class BumpCore : Immovable {
   void ClearWithoutWaiting() noexcept;
   /// Releases the pages above the top.
   void Trim() noexcept;
+  /// Lets the next first chunk be a small one.
+  void ForgetLastUse() noexcept { last_use_ = 0; }
   [[nodiscard]] bool Validate() const noexcept;
 
   /// The size of a buffer, at any address, that holds `count` such requests.
