@@ -15,14 +15,15 @@ class DebugSearch {
     ObjectFile object = InspectObject(file.Bytes());
     if (best.object.has_lines || object.is_pdb || !Matches(object)) return;
     char name[256] = {};
-    if (!object.has_lines && object.debug_name_at != 0) file.Bytes().ReadText(object.debug_name_at, name);
+    if ((!object.has_lines || object.names_pdb) && object.debug_name_at != 0)
+      file.Bytes().ReadText(object.debug_name_at, name);
     const char* partner = os::Module{name, {}}.FileName().data();
     const int folder = static_cast<int>(os::FolderLength(path));
     char beside[sizeof best.path];
     Text(beside).Say("%.*s%s", folder, path, partner);
-    // The symboliser takes the PDB beside the program before any other.
-    if (object.names_pdb)
-      object.has_lines = object.has_lines || Matches(InspectObject(OpenObject(beside).Bytes()));
+    // The symboliser takes the PDB beside the program before any other. Any DWARF beside that is only of
+    // MinGW's runtime.
+    if (object.names_pdb) object.has_lines = Matches(InspectObject(OpenObject(beside).Bytes()));
     if (best.path[0] == '\0' || object.has_lines) {
       Text(best.path).Say("%s", path);
       best.object = object;

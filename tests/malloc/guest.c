@@ -81,7 +81,6 @@ static void* ChurnWhileCancelled(void* unused) {
   for (unsigned step = 0; step != 20000; ++step) Churn(step);
   free(realloc(calloc(8, 1 << 20), 32 << 20));
   malloc_stats();
-  malloc_info(0, stderr);
   g_forks = 1;
   return unused;
 }
