@@ -24,11 +24,14 @@ class GuardedByShadow {
  public:
   explicit GuardedByShadow(const AllocatorBase& allocator) noexcept : first_(allocator.guarded.Front()) {
     for (const GuardedBlock* block = first_; block != nullptr; block = block->links.next) sorted_.Add(block);
-    std::ranges::sort(sorted_.Items(), {}, ShadowAddress);
+    std::sort(sorted_.Items().begin(), sorted_.Items().end(),
+              [](const auto& a, const auto& b) { return ShadowAddress(a) < ShadowAddress(b); });
   }
 
   [[nodiscard]] Found AsUserKnowsIt(void* shadow, std::size_t size) noexcept {
-    const auto place = std::ranges::lower_bound(sorted_.Items(), Address(shadow), {}, ShadowAddress);
+    const auto place =
+        std::partition_point(sorted_.Items().begin(), sorted_.Items().end(),
+                             [shadow](const auto& each) { return ShadowAddress(each) < Address(shadow); });
     const GuardedBlock* block =
         place != sorted_.Items().end() && (*place)->shadow == shadow ? *place : nullptr;
     for (const GuardedBlock* each = sorted_.IsWhole() ? nullptr : first_; each != nullptr;

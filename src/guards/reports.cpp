@@ -13,7 +13,9 @@ void SayPlace(Text& text, const char* what, const CallPlace& place) noexcept {
   if (place.site.file[0] != '\0') {
     text.Say("\n  %s at %s:%d", what, place.site.file, place.site.line);
   } else {
-    SayRawStack(text, what, {std::begin(place.frames), std::ranges::find(place.frames, nullptr)});
+    SayRawStack(
+        text, what,
+        {std::begin(place.frames), std::find(std::begin(place.frames), std::end(place.frames), nullptr)});
   }
 }
 

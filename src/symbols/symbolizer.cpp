@@ -36,13 +36,11 @@ struct Questioning {
   }
 
   void TakeLine(SourceVisitor found) noexcept {
-    if (!has_function) {
-      const bool is_address = std::string_view(function).starts_with("0x");
-      seen += is_address ? 1 : 0;
-      has_function = !is_address && function[0] != '\0';
-      return;
-    }
-    has_function = false;
+    // A function's name may be empty, and an address starts afresh whatever came before it.
+    const std::string_view last = has_function ? place : function;
+    const bool is_address = last.starts_with("0x") && last.find(':') == std::string_view::npos;
+    seen += is_address ? 1 : 0;
+    if (!std::exchange(has_function, !has_function && !is_address) || is_address) return;
     char* colon = std::strrchr(place, ':');
     const int line = colon != nullptr ? static_cast<int>(std::strtol(colon + 1, nullptr, 10)) : 0;
     *(line > 0 ? colon : place) = '\0';

@@ -101,7 +101,7 @@ TEST_IN_CHILD(Stale, APointerThatOutlivesEveryLevelIsNamedOnce) {
   EXPECT_TRUE(Says(PrintedBy(play), {"still points to"}));
   const std::string again = PrintedBy(play);
   EXPECT_TRUE(Says(again, {"1 more pointer into it"}));
-  EXPECT_EQ(std::ranges::count(again, '\n'), 1);
+  EXPECT_EQ(std::count(again.begin(), again.end(), '\n'), 1);
 }
 
 }  // namespace

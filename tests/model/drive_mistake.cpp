@@ -24,7 +24,9 @@ class Blunderer {
  public:
   explicit Blunderer(Choices& choices) : choices_(choices) {
     const Kind* kind = &AllKinds()[choices.Below(AllKinds().size())];
-    if (!kind->general) kind = &*std::ranges::find(AllKinds(), std::string("Heap"), &Kind::name);
+    if (!kind->general)
+      kind = &*std::find_if(AllKinds().begin(), AllKinds().end(),
+                            [](const Kind& each) { return each.name == std::string("Heap"); });
     strata::Options options{.budget = 8 * kMiB};
     if (kind->buffer_size != nullptr && choices.OneIn(3)) {
       const std::size_t bytes = choices.OneIn(2) ? 600 * kKiB : 5 * kMiB;
