@@ -14,7 +14,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 void OfferHeldFiles(const ModuleEntry& module, PathVisitor offer) noexcept {
   VisitModules([&](const ModuleEntry& known) {
     if (known.held_file < 0 || std::strcmp(known.build_id, module.build_id) != 0) return;
-    char path[64];
+    char path[64] = "";
     os::PathOfHeldFile(known.held_file, path);
     offer(path);
   });
