@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 PROGRAMS = ("strata", "ways", "debug", "glibc", "mimalloc", "mimalloc3")
-COUNTERS = ("ns", "us", "unload_us", "footprint", "early_kib", "late_kib", "moved_kib", "ns_per_kib", "bytes")
+COUNTERS = ("ns", "us", "unload_us", "footprint", "early_kib", "late_kib", "moved_kib", "ns_per_kib", "bytes", "resident_mib", "ms")
 FAST_PATHS = {"Alloc(size)": "CountAlloc", "Free": "CountFree", "New<T>": "CountNew", "Delete": "CountDelete"}
 
 
@@ -54,7 +54,7 @@ def workloads(programs, rounds):
             best = figures.setdefault(workload, {}).setdefault(row, {})
             for counter in filter(run.__contains__, COUNTERS):
                 # Times keep their best round. Memory keeps the first, so that its figures belong together.
-                is_time = counter.startswith("ns") or counter.endswith("us")
+                is_time = counter.startswith("ns") or counter.endswith(("us", "ms"))
                 best[counter] = min(best.get(counter, run[counter]), run[counter]) if is_time else best.get(counter, run[counter])
     return figures
 
