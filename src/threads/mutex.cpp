@@ -26,6 +26,17 @@ void Backoff(unsigned attempt) noexcept {
   }
 }
 
+STRATA_DETAIL_NOINLINE bool Mutex::TryLock() noexcept {
+  if (HoldsEveryLock()) [[unlikely]] {
+    return true;
+  }
+  std::uint32_t free = kFree;
+  if (!state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire, std::memory_order_relaxed))
+    return false;
+  if constexpr (kAssertions) NoteLocked(rank_);
+  return true;
+}
+
 bool Mutex::Spin() noexcept {
   for (unsigned attempt = 0; attempt != tune::kBriefSpins; Backoff(attempt++)) {
     if (state_.load(std::memory_order_relaxed) == kFree && TryLock()) return true;
@@ -34,13 +45,23 @@ bool Mutex::Spin() noexcept {
 }
 
 // A thread that has slept cannot know whether others still do, so it takes the lock as awaited.
-void Mutex::Wait() noexcept {
-  if (Spin()) return;
+STRATA_DETAIL_NOINLINE void Mutex::Lock() noexcept {
+  STRATA_DETAIL_ASSERT(HoldsEveryLock() || MayWaitFor(rank_));
+  if (TryLockSoon()) return;
   while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree) platform::Wait(state_, kAwaited);
   if constexpr (kAssertions) NoteLocked(rank_);
 }
 
-void Mutex::Wake() noexcept { platform::Wake(state_); }
+STRATA_DETAIL_NOINLINE void Mutex::Unlock() noexcept {
+  if (HoldsEveryLock()) [[unlikely]] {
+    return;
+  }
+  // One that a handler of a fork has made was never locked.
+  if constexpr (kAssertions) {
+    if (state_.load(std::memory_order_relaxed) != kFree) NoteUnlocked(rank_);
+  }
+  if (state_.exchange(kFree, std::memory_order_release) == kAwaited) platform::Wake(state_);
+}
 
 #if defined(STRATA_DETAIL_ASSERTIONS)
 static constexpr auto kRanks = static_cast<std::size_t>(LockRank::kPages) + 1;

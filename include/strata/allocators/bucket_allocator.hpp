@@ -26,15 +26,15 @@ class BucketEngine final : public Engine {
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
-  [[nodiscard]] bool IsFreed(const void* p) noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool IsFreed(const void* p) noexcept override;
   [[nodiscard]] std::size_t SizeOf(const void* p) noexcept override;
   [[nodiscard]] bool Resize(void* p, std::size_t size) noexcept override;
   [[nodiscard]] void* Relocate(void* p, std::size_t size) noexcept override;
-  void VisitBlocks(BlockVisitor visit) noexcept override;
+  STRATA_DETAIL_COLD void VisitBlocks(BlockVisitor visit) noexcept override;
   [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
-  [[nodiscard]] bool Validate() noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept override;
   void Trim(Tidy tidy) noexcept override;
 
  private:

@@ -51,7 +51,7 @@ class StackEngine final : public Engine {
   [[nodiscard]] bool TakeBackLast(void* p, std::size_t size, std::size_t align) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
-  [[nodiscard]] bool Validate() noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept override;
   void Trim(Tidy tidy) noexcept override;
   void Finalize() noexcept override;
 

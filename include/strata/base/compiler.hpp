@@ -37,6 +37,13 @@
 #define STRATA_DETAIL_CALLER() _ReturnAddress()
 #endif
 
+// Marks a function that is rarely called, so that it and the ways to it are compiled for size.
+#if defined(__GNUC__)
+#define STRATA_DETAIL_COLD __attribute__((cold))
+#else
+#define STRATA_DETAIL_COLD
+#endif
+
 // A function that takes its caller's address for a site is kept out of line in the debug variant, and is
 // inlined in the fast one. It cannot count on inlining for that address: MSVC's /Ob0 inlines nothing.
 #if STRATA_DETAIL_DEBUG

@@ -7,7 +7,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 
 /// Remembers that free memory at `address` does not hold what Strata left there. The next call that holds no
 /// lock reports it; of several before that, the last.
-void NoteDamage(std::uintptr_t address) noexcept;
+STRATA_DETAIL_COLD void NoteDamage(std::uintptr_t address) noexcept;
 /// How often that has been called, and its last address.
 [[nodiscard]] unsigned DamageCount() noexcept;
 [[nodiscard]] std::uintptr_t LastDamage() noexcept;
@@ -18,7 +18,7 @@ struct Flaw {
   std::uintptr_t address = 0;
 };
 /// Remembers a flaw, and returns false.
-[[nodiscard]] bool Unsound(const char* what, std::uintptr_t address) noexcept;
+[[nodiscard]] STRATA_DETAIL_COLD bool Unsound(const char* what, std::uintptr_t address) noexcept;
 /// The last one, once.
 [[nodiscard]] Flaw TakeFlaw() noexcept;
 

@@ -49,7 +49,7 @@ namespace detail {
 /// An error being put into words, in a fixed buffer; what does not fit is cut.
 class Fault {
  public:
-  Fault(ErrorKind kind, const char* allocator, Site site) noexcept;
+  STRATA_DETAIL_COLD Fault(ErrorKind kind, const char* allocator, Site site) noexcept;
 
   Fault& Say(const char* format, ...) noexcept STRATA_DETAIL_PRINTF(2, 3);
   /// "29.5 MiB"

@@ -80,7 +80,7 @@ class BucketCore : Immovable {
   [[nodiscard]] bool Free(Page* page, void* p) noexcept;
   [[nodiscard]] bool FreeInBucket(Page* page, void* p) noexcept;
   /// Whether `p` is a block that has been freed and not handed out again. O(blocks of a bucket).
-  [[nodiscard]] bool IsFreed(const Page* page, const void* p) const noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool IsFreed(const Page* page, const void* p) const noexcept;
   void Coalesce(Block* block) noexcept;
   // For a thread that is not the owner.
   void FreeRemotely(Page* page, void* p) noexcept;
@@ -127,7 +127,7 @@ class BucketCore : Immovable {
   void Restart() noexcept;
   /// Any thread. Leaves out buckets that are pages of their own, which `CountPages` sees.
   [[nodiscard]] Usage Count() noexcept;
-  [[nodiscard]] bool Validate() noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept;
 
   /// The size of a buffer, at any address, that holds `count` such requests.
   [[nodiscard]] static constexpr std::size_t BufferFor(std::size_t size, std::size_t count,

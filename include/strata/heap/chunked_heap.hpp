@@ -54,7 +54,7 @@ class ChunkedHeap {
   bool TrimSome(Allowance& allowance) noexcept;
 
   [[nodiscard]] bool HasChunks() const noexcept { return pages_ != 0; }
-  [[nodiscard]] bool Validate() noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept;
   [[nodiscard]] BlockHeap<Index>& Blocks() noexcept { return blocks_; }
 
   /// The span of a buffer, which is empty if the buffer is too small for a block.
@@ -69,7 +69,7 @@ class ChunkedHeap {
     return HasHeader(page, p) ? Block::Live(p, blocks_.Seal()) : nullptr;
   }
   /// Whether a block at `p` has been freed, and its header not written over since.
-  [[nodiscard]] bool IsFreed(const void* p) const noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool IsFreed(const void* p) const noexcept;
 
  private:
   /// The header before the start of a chunk may not be readable.

@@ -37,7 +37,7 @@ class Outbox {
   [[nodiscard]] bool IsEmpty() const noexcept { return open_ == 0; }
   [[nodiscard]] bool Holds(const Page* page, const void* p) noexcept;
   [[nodiscard]] Usage Count() const noexcept;
-  [[nodiscard]] bool Validate() const noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() const noexcept;
 
  private:
   static constexpr std::size_t kPlaces = 32;

@@ -54,36 +54,12 @@ class Mutex {
   constexpr Mutex() noexcept = default;
   constexpr explicit Mutex(LockRank rank) noexcept : rank_(rank) {}
 
-  [[nodiscard]] bool TryLock() noexcept {
-    if (HoldsEveryLock()) [[unlikely]] {
-      return true;
-    }
-    std::uint32_t free = kFree;
-    if (!state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire, std::memory_order_relaxed))
-      return false;
-    if constexpr (kAssertions) NoteLocked(rank_);
-    return true;
-  }
+  // Out of line, since they have hundreds of callers and none is an inline path.
+  [[nodiscard]] bool TryLock() noexcept;
   /// Spins for as long as a holder that is running usually needs, and never gives up its core.
   [[nodiscard]] bool TryLockSoon() noexcept { return TryLock() || Spin(); }
-  void Lock() noexcept {
-    STRATA_DETAIL_ASSERT(HoldsEveryLock() || MayWaitFor(rank_));
-    if (!TryLock()) [[unlikely]] {
-      Wait();
-    }
-  }
-  void Unlock() noexcept {
-    if (HoldsEveryLock()) [[unlikely]] {
-      return;
-    }
-    // One that a handler of a fork has made was never locked.
-    if constexpr (kAssertions) {
-      if (state_.load(std::memory_order_relaxed) != kFree) NoteUnlocked(rank_);
-    }
-    if (state_.exchange(kFree, std::memory_order_release) == kAwaited) [[unlikely]] {
-      Wake();
-    }
-  }
+  void Lock() noexcept;
+  void Unlock() noexcept;
 
   /// For assertions: it is locked, and this thread holds a lock of its rank.
   [[nodiscard]] bool IsHeld() const noexcept {
@@ -94,8 +70,6 @@ class Mutex {
   enum State : std::uint32_t { kFree, kHeld, kAwaited };
 
   [[nodiscard]] bool Spin() noexcept;
-  void Wait() noexcept;
-  void Wake() noexcept;
 
   std::atomic<std::uint32_t> state_{kFree};
   LockRank rank_ = LockRank::kDebugTable;

@@ -56,7 +56,7 @@ class ArenaEngine final : public Engine {
   [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
-  [[nodiscard]] bool Validate() noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept override;
   void Trim(Tidy tidy) noexcept override;
 
  private:

@@ -51,7 +51,7 @@ class BumpCore : Immovable {
   void Trim() noexcept;
   /// Lets the next first chunk be a small one.
   void ForgetLastUse() noexcept { last_use_ = 0; }
-  [[nodiscard]] bool Validate() const noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() const noexcept;
 
   /// The size of a buffer, at any address, that holds `count` such requests.
   [[nodiscard]] static constexpr std::size_t BufferFor(std::size_t size, std::size_t count,

@@ -51,11 +51,11 @@ class FixedEngine final : public Engine {
 
   Result<void> Alloc(std::size_t size, std::size_t align) noexcept override;
   [[nodiscard]] bool Free(void* p) noexcept override;
-  [[nodiscard]] bool IsFreed(const void* p) noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool IsFreed(const void* p) noexcept override;
   [[nodiscard]] void* BlockAround(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
-  [[nodiscard]] bool Validate() noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept override;
   void Trim(Tidy tidy) noexcept override;
   [[nodiscard]] std::size_t MaxSize() const noexcept override;
   [[nodiscard]] std::size_t MaxAlign() const noexcept override;

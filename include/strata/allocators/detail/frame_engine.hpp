@@ -51,14 +51,14 @@ class FrameEngine final : public Engine {
   [[nodiscard]] bool Free(void* p) noexcept override;
   void Clear() noexcept override;
   [[nodiscard]] Usage Count() noexcept override;
-  [[nodiscard]] bool Validate() noexcept override;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate() noexcept override;
   void Trim(Tidy tidy) noexcept override;
   void Finalize() noexcept override;
   void Destroy() noexcept override;
   void Orphaned(ThreadCache& cache) noexcept override;
   void Detach() noexcept override;
-  void Freeze() noexcept override;
-  void Thaw() noexcept override;
+  STRATA_DETAIL_COLD void Freeze() noexcept override;
+  STRATA_DETAIL_COLD void Thaw() noexcept override;
 
  private:
   struct Generation {

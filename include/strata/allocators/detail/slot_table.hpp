@@ -99,7 +99,7 @@ class SlotTable : Immovable {
 
   [[nodiscard]] std::uint32_t Size() const noexcept { return size_; }
   /// Whether all but `taken` slots are free or worn out.
-  [[nodiscard]] bool Validate(std::size_t taken) const noexcept;
+  [[nodiscard]] STRATA_DETAIL_COLD bool Validate(std::size_t taken) const noexcept;
 
  private:
   static constexpr std::uint32_t kPerPage = kPageSize / sizeof(Slot);
