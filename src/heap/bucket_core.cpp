@@ -272,8 +272,8 @@ Page* BucketCore::PopTight(std::size_t size_class) noexcept {
 
 void* BucketCore::AllocHeld(std::size_t size, std::size_t align) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLists());
-  if (const std::size_t small = BucketRequest(size, align); small <= largest_bucket_) {
-    const std::size_t size_class = ClassOf(small);
+  if (const std::size_t request = BucketRequest(size, align); request <= largest_bucket_) {
+    const std::size_t size_class = ClassOf(request);
     Deactivate(size_class);
     Page* page = roomy_[size_class].PopFront();
     if (page == nullptr && tight_count_[size_class] >= tune::kManyTight) page = PopTight(size_class);
@@ -302,12 +302,12 @@ bool BucketCore::FlushRecent() noexcept {
 
 Result<void> BucketCore::AllocFresh(std::size_t size, std::size_t align) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLists());
-  const std::size_t small = BucketRequest(size, align);
-  if (small > largest_bucket_) {
+  const std::size_t request = BucketRequest(size, align);
+  if (request > largest_bucket_) {
     const Result<Block> block = variable_.AllocFresh(size, align);
     return {block ? block.value : variable_.Blocks().AllocThoroughly(size, align), block.refusal};
   }
-  const std::size_t size_class = ClassOf(small);
+  const std::size_t size_class = ClassOf(request);
   auto [page, refusal] = TakeBucket();
   if (page != nullptr) {
     StartBucket(page, SizeOfClass(size_class));
@@ -319,14 +319,14 @@ Result<void> BucketCore::AllocFresh(std::size_t size, std::size_t align) noexcep
 }
 
 void* BucketCore::AllocFrom(BucketCore& other, std::size_t size, std::size_t align) noexcept {
-  const std::size_t small = BucketRequest(size, align);
-  if (small > largest_bucket_) return other.variable_.Blocks().Alloc(size, align);
-  Page* page = other.roomy_[ClassOf(small)].PopFront();
-  if (page == nullptr) page = other.PopTight(ClassOf(small));
+  const std::size_t request = BucketRequest(size, align);
+  if (request > largest_bucket_) return other.variable_.Blocks().Alloc(size, align);
+  Page* page = other.roomy_[ClassOf(request)].PopFront();
+  if (page == nullptr) page = other.PopTight(ClassOf(request));
   if (page == nullptr) return nullptr;
   ++buckets_;
   page->cache.Set(cache_);
-  return Activate(page, ClassOf(small));
+  return Activate(page, ClassOf(request));
 }
 
 bool BucketCore::Free(Page* page, void* p) noexcept {

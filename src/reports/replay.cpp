@@ -342,7 +342,8 @@ class Replayer {
   void FinishLevels() {
     Vector<TimelineFigures::Level>& levels = timeline_.levels;
     std::erase_if(levels, [](const TimelineFigures::Level& level) { return level.name == nullptr; });
-    std::size_t surplus = timeline_.levels_dropped = Excess(levels.size(), kTimelineLevels);
+    std::size_t surplus = Excess(levels.size(), kTimelineLevels);
+    timeline_.levels_dropped = surplus;
     std::erase_if(levels, [&surplus](const TimelineFigures::Level& level) {
       return level.end.has_value() && surplus != 0 && surplus-- != 0;
     });

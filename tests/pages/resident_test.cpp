@@ -49,7 +49,7 @@ class Writer {
     std::size_t unwritten = 0;
     for (std::size_t page = 0; page != entries.size(); ++page)
       (IsWritten(region.AddressOf(page / 4) + page % 4 * kOsPage) ? written : unwritten) +=
-          (entries[page] >> 56 & 1) * kOsPage;
+          static_cast<std::size_t>(entries[page] >> 56 & 1) * kOsPage;
     return (written != 0 && unwritten <= written / 10 + 32 * kMiB ? testing::AssertionSuccess()
                                                                   : testing::AssertionFailure())
            << unwritten / kMiB << " MiB are resident but unwritten, beside " << written / kMiB

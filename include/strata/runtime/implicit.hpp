@@ -21,10 +21,10 @@ void FreeMiss(void* p, const char* file = "", int line = 0, Page* page = nullptr
 [[nodiscard]] STRATA_DETAIL_INLINE void* PopCurrent(std::size_t size, std::size_t align) noexcept {
   if constexpr (kDebug) return nullptr;
   ThreadState* thread = ThisThread();
-  if (const std::size_t small = BucketRequest(size, align); small < thread->shortcut.bucket_limit)
+  if (const std::size_t request = BucketRequest(size, align); request < thread->shortcut.bucket_limit)
       [[likely]] {
-    Assume(small <= kLargestBucket);
-    return PopSmall(thread, thread->shortcut.cache, small);
+    Assume(request <= kLargestBucket);
+    return PopSmall(thread, thread->shortcut.cache, request);
   }
   return IsDetoured() ? nullptr : thread->shortcut.window->Bump(size, align);
 }
