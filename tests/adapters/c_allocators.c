@@ -14,7 +14,7 @@ static int CheckKindOnPages(strata_kind kind) {
   strata_allocator* allocator = strata_create(kind, &options);
   CHECK(strata_get_stats(allocator).committed == kReserve && strcmp(strata_name(allocator), "kind") == 0);
   strata_destroy(allocator, STRATA_HERE);
-  options.reserve = SIZE_MAX / 2;
+  options.reserve = SIZE_MAX - 0xFFFF;
   CHECK(strata_create(kind, &options) == NULL);
 
   options.reserve = 0;

@@ -150,7 +150,7 @@ class LinearList {
   using Place = std::list<Part>::iterator;
 
   static std::size_t Need(std::size_t size) {
-    return std::max<std::size_t>(48, (size + (strata::kDebug ? 32 : 0) + sizeof(void*) + 15) / 16 * 16);
+    return std::max<std::size_t>(48, (size + (strata::kDebug ? 32 : 0) + 8 + 15) / 16 * 16);
   }
   std::size_t FreeAfter(Place part) { return ++part != parts_.end() && part->free ? part->size : 0; }
   void SwallowFreeNeighbour(Place part) {

@@ -108,7 +108,7 @@ TEST_IN_CHILD(Checks, APoolStopsTheSameBlockTwiceInARow) {
   strata::Pool<double> plain;
   strata::Locked<strata::Pool<double>> locked;
   for (strata::AllocatorRef pool : std::initializer_list<strata::AllocatorRef>{plain, locked}) {
-    void* blocks[] = {pool.Alloc(8, 8), pool.Alloc(8, 8)};
+    void* blocks[] = {pool.Alloc(8, alignof(double)), pool.Alloc(8, alignof(double))};
     pool.Free(blocks[0]);
     EXPECT_EQ(KindOf([&] { pool.Free(blocks[0]); }), ErrorKind::kDoubleFree);
   }

@@ -210,7 +210,7 @@ TEST(BeginLevel, TakesABudgetAndAReserve) {
   strata::EndLevel();
   EXPECT_EQ(strata::BeginLevel({"forest", 3}).Name(), "for");
   strata::EndLevel();
-  EXPECT_EQ(strata_test::KindOf([] { strata::BeginLevel({.reserve = SIZE_MAX / 2}); }),
+  EXPECT_EQ(strata_test::KindOf([] { strata::BeginLevel({.reserve = SIZE_MAX - 0xFFFF}); }),
             strata::ErrorKind::kOutOfMemory);
   EXPECT_EQ(&strata::CurrentLevel(), &strata::Resident());
 }

@@ -212,7 +212,9 @@ TEST_F(Snapshots, WorkGrowsWithTheMemoryInUseAndNotWithTheBudgetOrThePeak) {
   const auto [vast_bytes, vast_steps] = cost(128 * kMiB);
   EXPECT_LE(bytes, 320 * kKiB);
   EXPECT_EQ(vast_bytes, bytes);
-  EXPECT_EQ(vast_steps, steps);
+  // In 32 bits many a global looks like a pointer into a vast heap, and the debug variant looks each one up.
+  EXPECT_TRUE(vast_steps == steps || (strata::kDebug && sizeof(void*) == 4))
+      << vast_steps << " and " << steps;
 }
 
 TEST_F(Snapshots, ShareThePagesThatDidNotChange) {

@@ -26,10 +26,10 @@ void tracking::WarnOfGlobalsInto(AllocatorBase& heap, Extent range, ExtentList& 
   tracked.Sort();
   ForEachGlobalWord([&](std::uintptr_t at, std::uintptr_t word) {
     if (word - range.begin >= range.end - range.begin || tracked.Contains(at)) return;
-    // Strata's own lists lead to each allocator that lives in the heap.
+    // Strata's own lists lead to each allocator that lives in the heap, and to its end.
     bool in_allocator = false;
     VisitAllocators(
-        [&](AllocatorBase& each) { in_allocator = in_allocator || word - Address(&each) < sizeof each; });
+        [&](AllocatorBase& each) { in_allocator = in_allocator || word - Address(&each) <= sizeof each; });
     if (in_allocator) return;
     const SiteEntry* target = nullptr;
     {
