@@ -134,7 +134,7 @@ def trace_targets(results):
 def size_targets(sizes):
     """`sizes` is the JSON of bench/sizes/sizes.py, which holds the bounds too."""
     return [Target(size["program"], f"KiB of {size['part']}, on `{size['library']}`", "at most", size["most_kib"],
-                   lambda kib=size["kib"]: (kib, "")) for size in sizes]
+                   lambda kib=size["kib"]: (kib, "")) for size in sizes if size["library"] == "strata.cpp"]
 
 
 def workload_targets(workloads):

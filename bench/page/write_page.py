@@ -94,7 +94,8 @@ GAME_FIGURES = {
 
 def table(head, rows, text_columns=1):
     rule = ["---"] * text_columns + ["---:"] * (len(head) - text_columns)
-    return "\n".join("| " + " | ".join(cells) + " |" for cells in [head, rule, *rows])
+    first, *rest = ("| " + " | ".join(cells) + " |" for cells in [head, *rows])
+    return "\n".join([first, "|" + "|".join(rule) + "|", *rest])
 
 
 def number(value):
@@ -118,7 +119,7 @@ def game_section(game):
     parts = ["## The game", GAME_METHOD.format(runs=game["runs"], **game["frames"])]
     sizes = targets.game_sizes(game)
     for size, rows in sizes.items():
-        body = [[title, *(f"{row[key]:,.{digits}f}" if key in row else "not measured" for row in rows.values())]
+        body = [[title, *(f"{row[key]:,.{digits}f}" if key in row else "-" for row in rows.values())]
                 for key, (title, digits) in GAME_FIGURES.items()]
         parts += [f"### Levels of {size:,} MiB", f"A level has {rows['strata']['objects']:,} objects.", table(["", *rows], body)]
     return parts + not_installed(game["missing"])
@@ -127,23 +128,25 @@ def game_section(game):
 def trace_section(results):
     traces = results["traces"]
     parts = ["## Traces", METHOD.format(**results)]
-    parts.append(table(["Trace", "Events", "Threads", "Peak live MiB"],
-                       [[t["name"], f"{t['events']:,}", str(t["threads"]), f"{t['peak_live_bytes'] / 2**20:.1f}"] for t in traces]))
-    parts.append(table(["Row", "What answered"], [[row["name"], row["answered"]] for row in results["allocators"]], 2))
+    peaks = [trace["peak_live_bytes"] / 2**20 for trace in traces]
+    parts.append(f"They hold {min(peaks):.0f} to {max(peaks):.0f} MiB at their peaks. [traces.md](traces.md#compare) explains the rows.")
+    parts.append("The peers that answered: " + "; ".join(row["answered"] for row in results["allocators"] if row["name"] in targets.PEERS) + ".")
     parts += not_installed(results["missing"])
     if not results["footprint_is_exact"]:
         parts.append("This system refuses `ptrace`, so footprints are the kernel's estimate.")
     for metric, (title, meaning, digits) in METRICS.items():
         rows = {row["name"]: row[metric] for row in results["allocators"] if metric in row}
-        base = rows["strata"]
-        head = ["", *(t["name"] for t, value in zip(traces, base["traces"]) if value is not None), "Geometric mean", "Over Strata's"]
-        body = [[name, *(f"{value:,.{digits}f}" for value in [*row["traces"], row["geomean"]] if value is not None),
-                 f"{row['geomean'] / base['geomean']:.2f}"] for name, row in rows.items()]
-        parts += [f"### {title}", meaning + " Lower is better.", table(head, body)]
+        if metric in ("tail", "threads"):
+            shown = [name for name in rows if name == "strata" or name in targets.PEERS]
+            parts += [f"### {title}", meaning + " These are geometric means, and lower is better.",
+                      table(shown, [[f"{rows[name]['geomean']:,.{digits}f}" for name in shown]], 0)]
+            continue
+        body = [[name, *(f"{value:,.{digits}f}" for value in [*row["traces"], row["geomean"]])] for name, row in rows.items()]
+        parts += [f"### {title}", meaning + " Lower is better.", table(["", *(t["name"] for t in traces), "Geometric mean"], body)]
     return parts
 
 
-def workload_section(workloads):
+def workload_section(workloads, counts):
     parts = ["## Workloads"]
     if not workloads:
         return parts + ["Google Benchmark (`libbenchmark-dev`) is not installed, so these were not measured."]
@@ -153,8 +156,10 @@ def workload_section(workloads):
     parts += not_installed([peer for peer in ("mimalloc", "mimalloc3", "Boost.Pool", "foonathan") if peer not in workloads["pool"]])
     for workload, rows in sorted(workloads.items(), key=lambda item: list(WORKLOADS).index(item[0])):
         title, meaning, columns = WORKLOADS[workload]
-        body = [[f"`{name}`", *(number(row[counter]) for counter in columns)] for name, row in rows.items()]
-        parts += [f"### {title}", meaning, table(["", *columns.values()], body)]
+        head, body = ["", *columns.values()], [[f"`{name}`", *(number(row[counter]) for counter in columns)] for name, row in rows.items()]
+        if workload == "way" and counts:
+            head, body = [*head, "Instructions"], [[*cells, f"{counts[name]:.0f}"] for cells, name in zip(body, rows)]
+        parts += [f"### {title}", meaning, table(head, body)]
     return parts
 
 
@@ -162,9 +167,8 @@ def instruction_section(counts):
     if not counts:
         return ["## Fast paths", "Valgrind is not installed, so instructions were not counted."]
     return ["## Fast paths",
-            "Instructions that callgrind counts for a block of 64 bytes. Each call is alone in a function, whose entry and return are included. "
-            "A [way in](#ways-in) counts a pair of calls, with its loops.",
-            table(["Call", "Instructions"], [[f"`{call}`", f"{count:.0f}"] for call, count in counts.items()])]
+            "Instructions that callgrind counts for a block of 64 bytes. Each call is alone in a function, whose entry and return are included.",
+            table([f"`{call}`" for call in measure.FAST_PATHS], [[f"{counts[call]:.0f}" for call in measure.FAST_PATHS]], 0)]
 
 
 def size_section():
@@ -177,7 +181,7 @@ def size_section():
 def page(figures):
     machine = ["## Machine", table(["", ""], [list(item) for item in figures["machine"].items()], 2)]
     parts = [INTRODUCTION, *target_section(figures), *machine, *game_section(figures["game"]), *trace_section(figures["traces"]),
-             *workload_section(figures["workloads"]), *instruction_section(figures["instructions"]), *size_section()]
+             *workload_section(figures["workloads"], figures["instructions"]), *instruction_section(figures["instructions"]), *size_section()]
     return "\n\n".join(parts) + "\n"
 
 

@@ -46,7 +46,8 @@ TEST_IN_CHILD(Prefault, TopsUpWithinTheTotalBudgetUntilTrim) {
   EXPECT_LE(ResidentBytes(), 256 * kKiB);
 }
 
-TEST_IN_CHILD(Prefault, DoesNothingWithMoreThanTheOsHas) {
+TEST_IN_CHILD_IF(sizeof(void*) == 8, "the OS may have all that 32 bits can ask for", Prefault,
+                 DoesNothingWithMoreThanTheOsHas) {
   strata::Prefault(SIZE_MAX);
   EXPECT_LE(ResidentBytes(), 256 * kKiB);
   strata::Free(strata::Alloc(kMiB));
