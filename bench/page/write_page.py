@@ -141,8 +141,9 @@ def trace_section(results):
             parts += [f"### {title}", meaning + " These are geometric means, and lower is better.",
                       table(shown, [[f"{rows[name]['geomean']:,.{digits}f}" for name in shown]], 0)]
             continue
-        body = [[name, *(f"{value:,.{digits}f}" for value in [*row["traces"], row["geomean"]])] for name, row in rows.items()]
-        parts += [f"### {title}", meaning + " Lower is better.", table(["", *(t["name"] for t in traces), "Geometric mean"], body)]
+        body = [[name, *(f"{value:,.{digits}f}" for value in [*row["traces"], row["geomean"]]),
+                 f"{row['geomean'] / rows['strata']['geomean']:.2f}"] for name, row in rows.items()]
+        parts += [f"### {title}", meaning + " Lower is better.", table(["", *(t["name"] for t in traces), "Geometric mean", "Over Strata's"], body)]
     return parts
 
 
