@@ -100,9 +100,9 @@ enum ProgramFlag : unsigned {
 enum SiteFlag : unsigned { kGeneral = 1, kPermanent = 2, kInLevel = 4, kWrapper = 8 };
 enum AllocatorFlag : unsigned {
   kHasBuffer = 1,
-  kCounted = 2,  ///< `used` and `blocks` were counted, and are not just 0.
-  kEarlier = 4,  ///< Its used bytes are from before the profile began.
-  kExternal = 8,
+  kCounted = 2,   ///< `used` and `blocks` were counted, and are not just 0.
+  kEarlier = 4,   ///< Its used bytes are from before the profile began.
+  kExternal = 8,  ///< An `ExternalMemory`.
 };
 enum class BlockState : std::uint8_t { kLeaked, kEnded, kLive };
 

@@ -9,6 +9,7 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 void Enlist(AllocatorBase& allocator, AllocatorBase* host, const AllocatorBase* buffer_host) noexcept;
 /// Waits for its visitors to leave, and detaches its engine.
 void Delist(AllocatorBase& allocator) noexcept;
+/// Whether a `VisitAllocators` is at this allocator now, so that `Delist` would wait.
 [[nodiscard]] bool IsVisited(const AllocatorBase& allocator) noexcept;
 /// What `find` finds among the guests of `host`, under the list's lock. Each search is O(log allocators).
 [[nodiscard]] AllocatorBase* FindGuest(AllocatorBase& host,

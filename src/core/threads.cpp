@@ -71,7 +71,7 @@ void ExitOtherThreads() noexcept {
   for (ThreadState *state = g_threads.Front(), *next = nullptr; state != nullptr; state = next) {
     next = state->links.next;
     if (state == ThisThread()) continue;
-    state->scratch = {};  // No lock covers it, so it may be half changed.
+    state->scratch = {};  // No lock covers that list, so the fork may have caught it half changed.
     ExitThread(state);
   }
 }

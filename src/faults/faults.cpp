@@ -1,7 +1,6 @@
 #include "faults.hpp"
 
 #include <cstring>
-
 #include <optional>
 
 #include "../core/events.hpp"

@@ -31,7 +31,7 @@ constinit Listener g_scratch{.thread_exiting = DeleteKeptScratch,
 
 }  // namespace
 
-// It grows from one page, so that a thread can keep many.
+// A scratch stack grows from one page, so that a thread can keep many.
 ScratchStack::ScratchStack() : Assembled({.name = "scratch"}, Role{}, kPageSize), bottom(engine_.Mark()) {}
 
 ScratchStack& MakeScratchStack() {
@@ -42,9 +42,9 @@ ScratchStack& MakeScratchStack() {
 void EndScratchSlowly(ScratchStack& stack) noexcept {
   const AllocatorBase& base = Access::Base(stack);
   StackEngine& engine = Access::EngineOf(stack);
-  // Closing it reports the scope.
+  // Closing a stack that a `Scope` still names reports that as a fatal error.
   if (base.ScopesOnIt() != 0) return DeleteBookkeeping(&stack);
-  // After a `Reset`, its next chunk is large enough for all that it held.
+  // After a `Reset`, the stack's next chunk is large enough for all that it held.
   if (engine.HasSeveralChunks() || base.account.committed.Get() > tune::kKeptScratchBytes) {
     stack.Reset({});
   } else {
@@ -52,7 +52,8 @@ void EndScratchSlowly(ScratchStack& stack) noexcept {
   }
   stack.bottom = engine.Mark();
   ThreadState* thread = StartThread();
-  // Deleting it waits for its visitors, and this thread may be one.
+  // Deleting a stack waits until no `ForEachAllocator` is visiting it, and this thread may be inside such a
+  // visit.
   if (thread == nullptr || (thread->scratch.stacks >= tune::kKeptScratchStacks && !IsVisited(base)))
     return DeleteBookkeeping(&stack);
   Keep(thread->scratch, stack);

@@ -41,8 +41,8 @@ using Catch2Listener = ::Catch::TestEventListenerBase;
 using Catch2Listener = ::Catch::EventListenerBase;
 #endif
 
-// Catch2 has no word for a TEST_CASE_PERSISTENT_FIXTURE but the class of the invoker behind the test's
-// handle. Without RTTI, any fixture is taken for one.
+// Whether a test is a TEST_CASE_PERSISTENT_FIXTURE. Only the class of its invoker tells, and that is private
+// to its handle. Without RTTI, every test with a fixture counts as persistent.
 [[nodiscard]] inline bool HasPersistentFixture([[maybe_unused]] const ::Catch::TestCaseInfo& test) {
 #if defined(TEST_CASE_PERSISTENT_FIXTURE) || defined(CATCH_TEST_CASE_PERSISTENT_FIXTURE)
   if (test.className.empty()) return false;

@@ -7,7 +7,7 @@
 
 #if defined(TRACY_ENABLE) && defined(TRACY_MANUAL_LIFETIME)
 namespace tracy {
-// When the profiler last started. Tracy exports it, but no header of its declares it.
+// When the profiler last started. Tracy exports this function, but its headers do not declare it.
 TRACY_API std::int64_t GetInitTime();
 }  // namespace tracy
 #endif

@@ -6,12 +6,13 @@
 namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
-/// It places nothing, and keeps a size for each id. Its owner's account holds their sum.
+/// The engine of `ExternalMemory`. It places no block, and keeps a size for each id. The owner's account
+/// holds the sum of those sizes.
 class ExternalEngine final : public Engine {
  public:
   explicit ExternalEngine(AllocatorBase& owner) noexcept : owner_(owner) {}
 
-  /// False if it was refused. With `may_fail`, a refusal does not go to the error handler.
+  /// False if the id was refused. With `may_fail`, a refusal does not go to the error handler.
   [[nodiscard]] bool Add(std::uint64_t id, std::size_t bytes, Site site, bool may_fail);
   void Remove(std::uint64_t id, Site site);
   [[nodiscard]] std::size_t PeakIds() const noexcept { return peak_ids_.Get(); }

@@ -71,11 +71,11 @@ class AllocatorBase : Immovable {
   /// A second thread has come into a one-thread allocator.
   STRATA_DETAIL_TRACKED void ReportIntruder(Site site);
   void Reset(Site site);
-
   /// Trims this allocator only. It leaves out a level's stack, which another thread may be using.
   void TrimAlone(Tidy tidy);
   /// Commits `bytes` and keeps them. False if that failed and the error handler said to continue.
   [[nodiscard]] bool Reserve(std::size_t bytes);
+  /// As `Reserve`, but a refusal is returned and the error handler does not run.
   [[nodiscard]] std::optional<Refusal> TryReserve(std::size_t bytes);
   [[nodiscard]] bool Owns(const void* p) const noexcept;
   [[nodiscard]] Stats GetStats() noexcept;
@@ -94,7 +94,8 @@ class AllocatorBase : Immovable {
   /// How many scopes name it or its stack.
   [[nodiscard]] unsigned ScopesOnIt() const noexcept;
   [[nodiscard]] bool HasBuffer() const noexcept { return buffer.data() != nullptr; }
-  /// Whether its figures count towards those of all allocators together. A level's include its stack's.
+  /// Whether this allocator counts towards the total. A level's stack does not, since the level's figures
+  /// include it.
   [[nodiscard]] bool IsInTotal() const noexcept {
     return !HasBuffer() && level == nullptr && !traits.external;
   }

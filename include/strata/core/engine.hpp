@@ -19,7 +19,7 @@ struct Traits {
   bool handles = false;     ///< Its blocks may be known only by their handles.
   bool fixed_size = false;  ///< It takes all its pages when it is made, and no later budget applies.
   bool resident = false;
-  bool external = false;  ///< It only counts memory, which is in no total.
+  bool external = false;  ///< An `ExternalMemory`, whose bytes are in no total.
 
   [[nodiscard]] constexpr bool IsPassingLevel() const noexcept { return level && !resident; }
 };

@@ -21,9 +21,8 @@ struct Stats {
   std::size_t peak = 0;       ///< The most that was ever committed.
   std::size_t used = 0;       ///< Bytes in live blocks: as rounded up, or in the debug variant as asked for.
   std::size_t blocks = 0;     ///< Live blocks. Stack and frame allocators count none.
-  std::size_t peak_used =
-      0;  ///< Only the debug variant counts this and the next; they are 0 in the fast one.
-  std::size_t peak_blocks = 0;
+  std::size_t peak_used = 0;  ///< Exact in the debug variant, and 0 in the fast one.
+  std::size_t peak_blocks = 0;  ///< Exact in the debug variant, and 0 in the fast one.
 };
 
 }  // namespace STRATA_DETAIL_NAMESPACE

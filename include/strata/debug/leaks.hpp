@@ -44,7 +44,8 @@ namespace detail {
 /// gone since, `fail` gets the largest site's file ("" for none) and line, and the whole report.
 [[nodiscard]] Checkpoint BeginLeakTest() noexcept;
 void EndLeakTest(Checkpoint start, FunctionRef<void(const char*, int, const std::string&)> fail);
-/// Prints the report, and makes the exit status that for leaks, or else 1. Only the debug variant defines it.
+/// Prints a leak report, and has the process exit with the status of `SetLeakExitStatus`, or with 1 if none
+/// was set. Only the debug variant defines this function.
 void FailAtExit(const std::string& report);
 
 }  // namespace detail

@@ -59,8 +59,9 @@ void SetProfileObserver(const ProfileObserver& observer) noexcept;
 
 namespace detail {
 
-/// Names the present run of a profiler that can stop and start again, or is 0 while it is stopped. The
-/// observer hears nothing then, and of a block's end only in the run that heard of its beginning.
+/// Gives the id of the present run of a profiler that can stop and start again, or 0 while that is stopped.
+/// The observer hears nothing while it is 0, and hears of a block's end only in the run that heard of its
+/// beginning.
 using ObserverRun = std::uint64_t (*)() noexcept;
 void SetObserverWithRuns(const ProfileObserver& observer, ObserverRun run) noexcept;
 

@@ -39,7 +39,8 @@ extern STRATA_DETAIL_DATA std::atomic<Level*> g_resident;
 
 /// Makes a level and enters it on this thread. Levels nest.
 Level& BeginLevel(std::string_view name);
-/// The same with a budget or a reserve. It is a template so that braces around a name still mean a name.
+/// Makes and enters a level with a budget or a reserve. As a template it loses to the overload above, so that
+/// `BeginLevel({text, length})` still passes a name.
 template <std::same_as<Options> O = Options>
 Level& BeginLevel(const O& options) {
   return detail::BeginLevelWith(options);

@@ -6,13 +6,13 @@
 namespace STRATA_DETAIL_NAMESPACE {
 namespace detail {
 
-/// It belongs to one `Scratch` at a time, and between those to a thread's `KeptScratch`.
+/// The stack behind a `Scratch`. While no `Scratch` has it, it waits in a thread's `KeptScratch`.
 struct ScratchStack final : Assembled<StackEngine, ScopedApi> {
   ScratchStack();
 
   StackEngine::Marker bottom;
   ScratchStack* next = nullptr;
-  std::size_t kept_bytes = 0;  ///< Its part of `KeptScratch::bytes`.
+  std::size_t kept_bytes = 0;  ///< This stack's part of `KeptScratch::bytes`.
 };
 
 [[nodiscard]] ScratchStack& MakeScratchStack();

@@ -54,7 +54,7 @@ class Mutex {
   constexpr Mutex() noexcept = default;
   constexpr explicit Mutex(LockRank rank) noexcept : rank_(rank) {}
 
-  // Out of line, since they have hundreds of callers and none is an inline path.
+  // Locking and unlocking are out of line, since they have hundreds of callers and none is an inline path.
   [[nodiscard]] bool TryLock() noexcept;
   /// Spins for as long as a holder that is running usually needs, and never gives up its core.
   [[nodiscard]] bool TryLockSoon() noexcept { return TryLock() || Spin(); }

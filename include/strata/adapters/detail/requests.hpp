@@ -24,7 +24,7 @@ template <Allocator A>
 /// As the implicit `UsableSize`, but it also finds a block in a buffer.
 [[nodiscard]] std::size_t UsableSizeAnywhere(const void* p);
 
-/// For the name of an allocator that an adapter makes. Each is given once in a process.
+/// A number for the name of an allocator that an adapter makes. No number is given twice in a process.
 [[nodiscard]] unsigned TakeChildNumber() noexcept;
 
 class BadAlloc final : public std::bad_alloc {
