@@ -138,8 +138,12 @@ TEST_IN_CHILD(Idle, AnAllocReturnsNoMoreThanItTakes) {
   Worst worst;
   strata::Heap heap;
   LeaveHoles(heap, 24 * kMiB);
-  for (int texture = 0; texture != 64; ++texture) worst.Of([&] { static_cast<void>(heap.Alloc(kMiB)); });
+  for (int texture = 0; texture != 64; ++texture) {
+    strata::EndFrame();  // Without frames, a request would also do their housekeeping.
+    worst.Of([&] { static_cast<void>(heap.Alloc(kMiB)); });
+  }
   EXPECT_GT(worst.all_discarded, 20 * kMiB);
+  EXPECT_GE(worst.discarded, kMiB);
   EXPECT_LE(worst.discarded, kMiB + 64 * kKiB);
   heap.Reset();
 }
