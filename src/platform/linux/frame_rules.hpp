@@ -29,4 +29,9 @@ struct FrameRule {
 /// lock and no memory.
 [[nodiscard]] FrameRule FindFrameRule(std::uintptr_t frame_header, std::uintptr_t address) noexcept;
 
+namespace os {
+/// The `.eh_frame_hdr` of the module whose code holds `address`, or 0.
+[[nodiscard]] std::uintptr_t FrameHeaderOf(std::uintptr_t address) noexcept;
+}  // namespace os
+
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "../modules.hpp"
+#include "frame_rules.hpp"
 
 #include "strata/base/sizes.hpp"
 
@@ -38,18 +39,24 @@ std::uintptr_t FirstByte(std::span<const ElfW(Phdr)> segments, std::uintptr_t bi
   return 0;
 }
 
-// Until `visit` returns false.
+// These two go on until `visit` returns false.
+template <std::predicate<const dl_phdr_info&> F>
+void VisitModules(F visit) noexcept {
+  dl_iterate_phdr([](dl_phdr_info* info, std::size_t /*size*/,
+                     void* call) { return (*static_cast<F*>(call))(*info) ? 0 : 1; },
+                  &visit);
+}
+
 template <std::predicate<Module, std::uintptr_t, const ElfW(Phdr) &> F>
 void VisitSegments(F visit) noexcept {
-  const auto in_module = [](dl_phdr_info* info, std::size_t /*size*/, void* call) {
-    const Module module = ModuleAt(
-        info->dlpi_name, FirstByte({info->dlpi_phdr, info->dlpi_phnum}, info->dlpi_addr), info->dlpi_addr);
-    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-      if (segment.p_type == PT_LOAD && !(*static_cast<F*>(call))(module, info->dlpi_addr, segment)) return 1;
+  VisitModules([&visit](const dl_phdr_info& info) {
+    const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
+    const Module module = ModuleAt(info.dlpi_name, FirstByte(segments, info.dlpi_addr), info.dlpi_addr);
+    for (const auto& segment : segments) {
+      if (segment.p_type == PT_LOAD && !visit(module, info.dlpi_addr, segment)) return false;
     }
-    return 0;
-  };
-  dl_iterate_phdr(in_module, &visit);
+    return true;
+  });
 }
 
 }  // namespace
@@ -65,6 +72,11 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
       map.l_name[0] == '\0' ? FirstByte(ProgramSegments(), map.l_addr) : Address(object.dlfo_map_start);
   found(ModuleAt(map.l_name, first_byte, map.l_addr), address - map.l_addr);
 }
+
+std::uintptr_t FrameHeaderOf(std::uintptr_t address) noexcept {
+  dl_find_object object;
+  return _dl_find_object(Pointer(address), &object) == 0 ? Address(object.dlfo_eh_frame) : 0;
+}
 #else
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
   VisitSegments([&](Module module, std::uintptr_t base, const auto& segment) {
@@ -72,6 +84,22 @@ void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)
     found(module, address - base);
     return false;
   });
+}
+
+std::uintptr_t FrameHeaderOf(std::uintptr_t address) noexcept {
+  std::uintptr_t header = 0;
+  VisitModules([&](const dl_phdr_info& info) {
+    bool inside = false;
+    std::uintptr_t its_header = 0;
+    for (const auto& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+      const std::uintptr_t begin = info.dlpi_addr + segment.p_vaddr;
+      inside = inside || (segment.p_type == PT_LOAD && address - begin < segment.p_memsz);
+      if (segment.p_type == PT_GNU_EH_FRAME) its_header = begin;
+    }
+    if (inside) header = its_header;
+    return !inside;
+  });
+  return header;
 }
 #endif
 

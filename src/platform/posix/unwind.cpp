@@ -1,6 +1,4 @@
 // Call stacks on POSIX systems.
-#include <dlfcn.h>
-
 #include "../code_cache.hpp"
 #include "../linux/frame_rules.hpp"
 #include "../scan.hpp"
@@ -14,13 +12,11 @@ namespace STRATA_DETAIL_NAMESPACE::detail::os {
 
 namespace {
 
-#if defined(__x86_64__) && defined(__LP64__) && defined(DLFO_STRUCT_HAS_EH_DBASE)
+#if defined(__linux__) && defined(__x86_64__) && defined(__LP64__)
 constinit CodeCache g_rules;
 
 STRATA_DETAIL_NOINLINE FrameRule LearnRule(std::uintptr_t address) noexcept {
-  dl_find_object module;
-  if (_dl_find_object(Pointer(address), &module) != 0) return {};
-  const FrameRule rule = FindFrameRule(Address(module.dlfo_eh_frame), address);
+  const FrameRule rule = FindFrameRule(FrameHeaderOf(address), address);
   if (UnloadsAreWatched() || StaysLoaded(address)) g_rules.Keep(address, std::bit_cast<std::uintptr_t>(rule));
   return rule;
 }
