@@ -65,8 +65,8 @@ Started StartRecording(const RecordingOptions& how, FileResult* file_error) {
   {
     const Hold hold(g_profile_lock);
     if (IsWatched() || g_profile_is_changing.exchange(true)) return Started::kBusy;
-    // Windows cannot replace the last capture's file while that is open.
-    if (g_capture_path[0] != '\0' && how.path == g_capture_path) last = std::exchange(g_recorder, nullptr);
+    if (!os::kReplacesOpenFiles && g_capture_path[0] != '\0' && how.path == g_capture_path)
+      last = std::exchange(g_recorder, nullptr);
   }
   DeleteBookkeeping(last);
   auto* next = NewBookkeeping<Recorder>(g_profile_run.load() + 1, how.sample_bytes);

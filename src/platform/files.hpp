@@ -44,6 +44,12 @@ void UnmapFile(char* mapping, std::size_t bytes) noexcept;
 /// Returns once the contents are on the disk.
 [[nodiscard]] FileError SyncFile(int file) noexcept;
 FileError CloseFile(int file) noexcept;
+/// Whether `RenameOver` can replace a file that is open.
+#if defined(_WIN32)
+inline constexpr bool kReplacesOpenFiles = false;
+#else
+inline constexpr bool kReplacesOpenFiles = true;
+#endif
 /// In one step, within one folder.
 [[nodiscard]] FileError RenameOver(const String& path, const String& target);
 void RemoveFile(const String& path);

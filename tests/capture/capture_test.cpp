@@ -1,7 +1,9 @@
 // What a capture holds, and what is made of it.
+#include <filesystem>
 #include <thread>
 
 #include "capture/captured.hpp"
+#include "platform/files.hpp"
 #include "reports/report_file.hpp"
 #include "strata/strata.h"
 
@@ -33,6 +35,18 @@ TEST_F(Capture, ARefusedStartChangesNothing) {
   EXPECT_TRUE(Succeeds(StopCapture()));
   EXPECT_FALSE(StartProfile());
   EXPECT_EQ(Read("capture"), "the last one");
+}
+
+TEST_F(Capture, ARefusedStartOnTheLastPathKeepsTheLastProfile) {
+  if (!detail::os::kReplacesOpenFiles) GTEST_SKIP() << "the last capture's file has to be closed first";
+  ASSERT_TRUE(Start());
+  Free(Alloc(123'456));
+  ASSERT_TRUE(Succeeds(StopCapture()));
+  std::filesystem::remove(Path("capture"));
+  std::filesystem::create_directory(Path("capture"));
+  EXPECT_FALSE(Start());
+  ASSERT_TRUE(Succeeds(WriteReport(Path("report.json"))));
+  EXPECT_TRUE(Contains(Read("report.json"), "\"total_bytes\":123456"));
 }
 
 TEST_F(Capture, EachLevelHasItsOwnPeak) {
