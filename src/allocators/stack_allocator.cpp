@@ -60,7 +60,11 @@ void StackEngine::Rewind(const Marker& marker, Site site) {
       return guest != nullptr ? guest : SearchGuarded(owner_, true, goes, search);
     });
   }
-  InspectGuarded(owner_, site);
+  // Under `Locked`, `goes` needs the lock, which must not be held while an error is reported.
+  InspectGuarded(
+      owner_,
+      [&](const void* shadow) { return owner_.locked.load(std::memory_order_relaxed) || goes(shadow); },
+      site);
   if constexpr (kDebug) tracking::InspectRange(owner_, target.blocks_, SIZE_MAX);
   const AllocatorLock lock(owner_, site);
   if constexpr (kDebug) tracking::ForgetRange(owner_, target.blocks_, SIZE_MAX);

@@ -23,11 +23,12 @@ struct Guards {
                  const Origin& origin) noexcept;
   /// Ends a block, whose shadow the caller frees. False after an error. No lock may be held.
   bool (*free)(GuardedBlock& block, Site site);
-  /// Reports each write into the slack of a live block, before many end at once. No lock may be held.
-  void (*inspect)(AllocatorBase& allocator, Site site);
   /// Ends the blocks that pass `test`, from the newest or the oldest on until one does not.
   void (*release)(AllocatorBase& allocator, bool newest, ShadowTest test) noexcept;
-  /// Offers `search` the same blocks, until it returns an allocator.
+  /// Reports each write into the slack of the newest blocks that pass `test`, before they end. No lock may be
+  /// held.
+  void (*inspect)(AllocatorBase& allocator, ShadowTest test, Site site);
+  /// Offers `search` the blocks that `release` would end, until it returns an allocator.
   AllocatorBase* (*search)(AllocatorBase& allocator, bool newest, ShadowTest test,
                            RangeSearch search) noexcept;
   /// Reports that `p`, which lies in the pages of `block`, is no live block of `allocator`, which may be
@@ -53,8 +54,12 @@ extern Published<const Guards> g_guards;
   return Pointer(inside ? Address(block->shadow) + (Address(p) - block->address) : Address(p));
 }
 
-inline void InspectGuarded(AllocatorBase& allocator, Site site = {}) {
-  if (allocator.has_guarded.Get()) g_guards.Get()->inspect(allocator, site);
+inline void InspectGuarded(AllocatorBase& allocator, ShadowTest test, Site site) {
+  if (allocator.has_guarded.Get()) g_guards.Get()->inspect(allocator, test, site);
+}
+
+inline void InspectGuarded(AllocatorBase& allocator) {
+  InspectGuarded(allocator, [](const void* /*shadow*/) { return true; }, {});
 }
 
 inline void ReleaseGuarded(AllocatorBase& allocator, bool newest, ShadowTest test) noexcept {

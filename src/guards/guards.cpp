@@ -212,17 +212,29 @@ std::uintptr_t TakeOverrun(const Guard& guard) noexcept {
   return changed != fence ? Address(changed) : 0;
 }
 
-void InspectGuardsOf(AllocatorBase& allocator, Site site) {
+// Under the lock. The first of the blocks that `test` picks for which `found` is true, or null.
+const Guard* FindGuard(AllocatorBase& allocator, bool newest, ShadowTest test,
+                       FunctionRef<bool(const Guard&)> found) noexcept {
+  const GuardedBlock* const last = newest ? allocator.guarded.Front() : allocator.guarded.Back();
+  const GuardedBlock* block = newest ? allocator.guarded.Back() : allocator.guarded.Front();
+  for (; block != nullptr && test(block->shadow);
+       block = newest ? block->links.previous : block->links.next) {
+    if (const auto* guard = static_cast<const Guard*>(block); found(*guard)) return guard;
+    if (block == last) break;
+  }
+  return nullptr;
+}
+
+void InspectGuardsOf(AllocatorBase& allocator, ShadowTest test, Site site) {
   for (;;) {
     const Guard* guard = nullptr;
     std::uintptr_t changed = 0;
     {
       const Hold hold(g_guards_lock);
-      for (const GuardedBlock* each = allocator.guarded.Front(); each != nullptr && changed == 0;
-           each = each->links.next)
-        changed = TakeOverrun(*(guard = static_cast<const Guard*>(each)));
+      guard = FindGuard(allocator, true, test,
+                        [&changed](const Guard& each) { return (changed = TakeOverrun(each)) != 0; });
     }
-    if (changed == 0) return;
+    if (guard == nullptr) return;
     ReportGuardOverrun(*guard, changed, site);
   }
 }
@@ -267,18 +279,15 @@ void ReleaseGuardsOf(AllocatorBase& allocator, bool newest, ShadowTest test) noe
 AllocatorBase* SearchGuardsOf(AllocatorBase& allocator, bool newest, ShadowTest test,
                               RangeSearch search) noexcept {
   const Hold hold(g_guards_lock);
-  const GuardedBlock* const last = newest ? allocator.guarded.Front() : allocator.guarded.Back();
-  const GuardedBlock* block = newest ? allocator.guarded.Back() : allocator.guarded.Front();
-  for (; block != nullptr && test(block->shadow);
-       block = newest ? block->links.previous : block->links.next) {
-    AllocatorBase* found = search(block->address, block->address + block->size);
-    if (found != nullptr || block == last) return found;
-  }
-  return nullptr;
+  AllocatorBase* found = nullptr;
+  FindGuard(allocator, newest, test, [&](const Guard& each) {
+    return (found = search(each.address, each.address + each.size)) != nullptr;
+  });
+  return found;
 }
 
-constexpr Guards kGuards{DrawGuard,       PlaceGuard,     FreeGuarded,      InspectGuardsOf,
-                         ReleaseGuardsOf, SearchGuardsOf, ReportGuardMisuse};
+constexpr Guards kGuards{DrawGuard,       PlaceGuard,     FreeGuarded,      ReleaseGuardsOf,
+                         InspectGuardsOf, SearchGuardsOf, ReportGuardMisuse};
 
 constinit Listener g_guard_listener{.out_of_memory =
                                         []() noexcept {

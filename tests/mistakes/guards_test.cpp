@@ -49,6 +49,18 @@ STRATA_TEST_FAULTS(Guards, FindAWriteIntoTheSlackWhenManyBlocksEndAtOnce) {
   expect_overrun(strata::DoubleFrame(), strata::EndFrame);
 }
 
+STRATA_TEST_FAULTS(Guards, ARewindLooksOnlyAtTheBlocksThatItEnds) {
+  ASSERT_TRUE(strata::StartGuards({.one_in = 1}));
+  strata::StackAllocator stack;
+  const auto bottom = stack.Mark();
+  static_cast<char*>(stack.Alloc(20))[20] = 7;
+  const auto marker = stack.Mark();
+  static_cast<void>(stack.Alloc(20));
+  stack.Rewind(marker);
+  EXPECT_TRUE(Reports([&] { stack.Rewind(bottom); }, strata::ErrorKind::kOverrun, {"at offset 20"}));
+  stack.Rewind(bottom);
+}
+
 STRATA_TEST_FAULTS(Guards, EndWithTheirFrameLevelOrMarker) {
   ASSERT_TRUE(strata::StartGuards({.one_in = 1}));
   void* one = strata::Frame().Alloc(16);
