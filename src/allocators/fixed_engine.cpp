@@ -26,12 +26,12 @@ FixedEngine::FixedEngine(AllocatorBase& owner, Shape shape) noexcept
 
 void FixedEngine::Restart() noexcept {
   free_[list_] = nullptr;
-  live_.Set(0);
+  freed_.Set(taken_.Get());
   if (list_ == 0) {
     span_ = 0;
     scattered_ = false;
   }
-  carved_ = 0;
+  carved_.Set(0);
   newest_ = nullptr;
   next_ = AlignUp(Address(owner_.buffer.data()), BlockAlign(shape_));
   end_ = next_ + BlocksIn(owner_.buffer, shape_) * stride_;
@@ -39,8 +39,9 @@ void FixedEngine::Restart() noexcept {
 
 Result<Page> FixedEngine::Grow() noexcept {
   if (owner_.HasBuffer()) return Refusal::kFull;
-  const std::size_t rest = Min(Product(shape_.count - carved_, stride_), kMaxSize);
-  const std::size_t wanted = PagesFor(Min(rest, Clamp(carved_ * stride_ / 2, stride_, Max(kMiB, stride_))));
+  const std::size_t rest = Min(Product(shape_.count - carved_.Get(), stride_), kMaxSize);
+  const std::size_t wanted =
+      PagesFor(Min(rest, Clamp(carved_.Get() * stride_ / 2, stride_, Max(kMiB, stride_))));
   if (newest_ == nullptr || !ExtendRun(owner_.account, newest_, PagesFor(stride_ - (end_ - next_)), wanted)) {
     const auto [chunk, refusal] =
         TakeChunk(owner_.account, PagesFor(stride_), wanted, nullptr, BlockAlign(shape_));
@@ -58,13 +59,13 @@ Result<Page> FixedEngine::Grow() noexcept {
 
 Result<void> FixedEngine::Alloc(std::size_t /*size*/, std::size_t /*align*/) noexcept {
   if (void* p = Pop(free_[list_])) return p;
-  if (carved_ == shape_.count) return Refusal::kBlockCount;
+  if (carved_.Get() == shape_.count) return Refusal::kBlockCount;
   if (end_ - next_ < stride_) {
     if (const Result<Page> chunk = Grow(); !chunk) return chunk.refusal;
   }
   const std::uintptr_t block = std::exchange(next_, next_ + stride_);
-  ++carved_;
-  live_.Add(1);
+  carved_.Add(1);
+  taken_.Add(1);
   if (list_ == 0 && !scattered_) {
     if (span_ == 0) low_ = block;
     span_ = block + 1 - low_;
@@ -90,9 +91,7 @@ bool FixedEngine::Free(void* p) noexcept {
   return true;
 }
 
-bool FixedEngine::IsFreed(const void* p) noexcept {
-  return p == free_[list_] || (live_.Get() == 0 && IsBlock(p));
-}
+bool FixedEngine::IsFreed(const void* p) noexcept { return p == free_[list_] || (Live() == 0 && IsBlock(p)); }
 
 void* FixedEngine::BlockAround(void* p) noexcept {
   const std::uintptr_t first = FirstBlockBefore(p);
@@ -105,21 +104,21 @@ void FixedEngine::Clear() noexcept {
 }
 
 Usage FixedEngine::Count() noexcept {
-  const std::size_t live = live_.Get();
+  const std::size_t live = Min(Live(), carved_.Get());  // Another thread reads the counts at different times.
   return {live * stride_, live};
 }
 
 bool FixedEngine::Validate() noexcept {
   std::size_t free = 0;
   for (const FreeNode* node = free_[list_]; node != nullptr; node = node->next) {
-    if (++free > carved_ || !owner_.Owns(node) || !IsBlock(node))
+    if (++free > carved_.Get() || !owner_.Owns(node) || !IsBlock(node))
       return Unsound("the list of free blocks is broken", Address(node));
   }
-  return free + live_.Get() == carved_ && carved_ <= shape_.count && next_ <= end_;
+  return free + Live() == carved_.Get() && carved_.Get() <= shape_.count && next_ <= end_;
 }
 
 void FixedEngine::Trim(Tidy /*tidy*/) noexcept {
-  if (live_.Get() == 0 && newest_ != nullptr) Clear();
+  if (Live() == 0 && newest_ != nullptr) Clear();
 }
 
 std::size_t FixedEngine::MaxSize() const noexcept { return shape_.size; }

@@ -106,14 +106,16 @@ void Retire(Account& account, Page* first, std::size_t pages) noexcept {
 // Returns how many, at most `most`. Going back together, they are merged with the free pages only once.
 std::size_t RetireAdjoining(Account& account, std::size_t most) noexcept {
   Page* const first = PageWithId(account.runs);
-
-  const Region& region = RegionOf(first);
+  Region& region = RegionOf(first);
+  Page* last = nullptr;
   Page* next = first;
   std::size_t count = 0;
   do {
-    count += 1 + MarkedPages(next) / 4;
-    CloseRun(account, std::exchange(next, next + next->pages));
-  } while (count < most && region.IndexOf(next) < region.top && account.runs == IdOf(region, next));
+    last = std::exchange(next, next + next->pages);
+    count += 1 + MarkedPages(last) / 4;
+    BlankRun(account, region, last);
+  } while (count < most && region.IndexOf(next) < region.top && last->next_run.Get() == IdOf(region, next));
+  UnlinkRuns(account, region, first, last);
   Retire(account, first, static_cast<std::size_t>(next - first));
   return Min(count, most);
 }

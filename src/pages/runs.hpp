@@ -72,23 +72,33 @@ extern List<RunCursor> g_run_cursors;
   return run.next_run.Get() != account.runs ? run.next_run.Get() : 0;
 }
 
-/// Undoes `OpenRun`, and leaves the descriptors blank.
-inline void CloseRun(Account& account, Page* run) noexcept {
+/// Takes runs out of their account's list. From `first` to `last` they follow each other both there and in
+/// memory.
+inline void UnlinkRuns(Account& account, const Region& region, const Page* first, const Page* last) noexcept {
+  const std::uint32_t id = IdOf(region, first);
+  const std::uint32_t next = last->next_run.Get();
+  for (RunCursor* cursor = g_run_cursors.Front(); cursor != nullptr; cursor = cursor->links.next) {
+    if (cursor->next >= id && cursor->next <= IdOf(region, last)) cursor->next = RunAfter(account, *last);
+  }
+  PageWithId(first->previous_run)->next_run.Set(next);
+  PageWithId(next)->previous_run = first->previous_run;
+  if (account.runs == id) account.runs = next != id ? next : 0;
+}
+
+/// Blanks a run's descriptors, but for what `UnlinkRuns` reads.
+inline void BlankRun([[maybe_unused]] const Account& account, Region& region, Page* run) noexcept {
   STRATA_DETAIL_ASSERT(HoldsLock(LockRank::kPages) && run->kind.Get() > PageKind::kFree && !run->IsInner() &&
                        run->owner.Get() == account.owner);
-  Region& region = RegionOf(run);
-  const std::uint32_t id = IdOf(region, run);
-  const std::uint32_t next = run->next_run.Get();
-  for (RunCursor* cursor = g_run_cursors.Front(); cursor != nullptr; cursor = cursor->links.next) {
-    if (cursor->next == id) cursor->next = RunAfter(account, *run);
-  }
-  PageWithId(run->previous_run)->next_run.Set(next);
-  PageWithId(next)->previous_run = run->previous_run;
-  if (account.runs == id) account.runs = next != id ? next : 0;
-
   if (run->kind.Get() == PageKind::kHuge) region.huge.Clear(region.IndexOf(run));
   run->ForgetBucket();
   Blank(run, MarkedPages(run));
+}
+
+/// Undoes `OpenRun`.
+inline void CloseRun(Account& account, Page* run) noexcept {
+  Region& region = RegionOf(run);
+  BlankRun(account, region, run);
+  UnlinkRuns(account, region, run, run);
 }
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail

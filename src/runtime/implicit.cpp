@@ -98,14 +98,15 @@ void FreeMiss(void* p, const char* file, int line, Page* page) {
   if (page != nullptr && page->kind.Get() == PageKind::kChunk) {
     if (const AllocatorBase* owner = page->owner.Get(); owner != nullptr && owner->traits.bump) return;
   }
-  if (!PushToBatch(page, p)) FreePastPool(p, {file, line});
+  if (!PushAfterMiss(page, p)) FreePastPool(p, {file, line});
 }
 
 void* NewObject(AllocatorBase* allocator, std::size_t size, std::size_t align, Site site, bool may_fail,
                 const void* caller) {
   const Origin origin = FromCaller({site, {.has_destructor = true}, caller});
   if (allocator == nullptr)
-    return may_fail ? TryTake(size, align, origin) : ImplicitSource::Take(size, align, origin);
+    return may_fail ? ImplicitSource::TryTake(size, align, origin)
+                    : ImplicitSource::Take(size, align, origin);
   if (allocator->HasBuffer()) {
     Fault(ErrorKind::kInvalidCall, allocator->name, site)
         .Say("new names \"%s\", which has a .buffer, so delete could not find it. ", allocator->name)
@@ -129,7 +130,7 @@ void* TryAllocZeroed(std::size_t size, std::size_t align, Site site) {
   const detail::Origin origin = detail::FromCaller(site);
   if (size >= detail::tune::kLeastSparse)
     return detail::TargetFor(size, align).TryAllocZeroed(size, align, origin);
-  void* p = detail::TryTake(size, align, origin);
+  void* p = detail::ImplicitSource::TryTake(size, align, origin);
   return p != nullptr ? std::memset(p, 0, size) : nullptr;
 }
 
@@ -141,7 +142,7 @@ void* Realloc(void* p, std::size_t size, std::size_t align, Site site) {
 }
 
 void* TryRealloc(void* p, std::size_t size, std::size_t align, Site site) {
-  if (p == nullptr) return detail::TryTake(size, align, detail::FromCaller(site));
+  if (p == nullptr) return detail::ImplicitSource::TryTake(size, align, detail::FromCaller(site));
   if (void* moved = detail::ReallocInBucket(p, size, align)) return moved;
   detail::AllocatorBase* owner = detail::OwnerOfBlock(p, site);
   return owner != nullptr ? owner->TryRealloc(p, size, align, detail::FromCaller(site)) : nullptr;

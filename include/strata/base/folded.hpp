@@ -46,9 +46,8 @@ template <class T>
 STRATA_DETAIL_INLINE void Increment(std::atomic<std::int16_t>& word) noexcept {
   __asm__ volatile("inc{w %0| %0}" : "+m"(reinterpret_cast<std::int16_t&>(word)));
 }
-template <int kStep>
-STRATA_DETAIL_INLINE void Count(Relaxed<std::size_t>& word) noexcept {
-  __asm__ volatile("add{q %1, %0| %0, %1}" : "+m"(reinterpret_cast<std::size_t&>(word)) : "n"(kStep));
+STRATA_DETAIL_INLINE void Increment(Relaxed<std::size_t>& word) noexcept {
+  __asm__ volatile("add{q $1, %0| %0, 1}" : "+m"(reinterpret_cast<std::size_t&>(word)));
 }
 
 [[nodiscard]] STRATA_DETAIL_INLINE std::uintptr_t Subtract(std::uintptr_t from,
@@ -83,10 +82,7 @@ template <class T>
 STRATA_DETAIL_INLINE void Increment(std::atomic<std::int16_t>& word) noexcept {
   word.store(static_cast<std::int16_t>(word.load(std::memory_order_relaxed) + 1), std::memory_order_relaxed);
 }
-template <int kStep>
-STRATA_DETAIL_INLINE void Count(Relaxed<std::size_t>& word) noexcept {
-  word.Add(static_cast<std::size_t>(kStep));
-}
+STRATA_DETAIL_INLINE void Increment(Relaxed<std::size_t>& word) noexcept { word.Add(1); }
 
 [[nodiscard]] STRATA_DETAIL_INLINE std::uintptr_t Subtract(std::uintptr_t from,
                                                            const Relaxed<std::uintptr_t>& word) noexcept {

@@ -111,7 +111,14 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noe
 /// The owner. Frees a block unless it looks wrong, or its page is no bucket or has to change lists.
 [[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p, std::size_t width = kPageSize) noexcept {
   const std::int16_t used = page->used.load(std::memory_order_relaxed);
-  if (!folded::ExceedsLowHalf(used, page->remote) || !LooksLive(*page, p, width)) [[unlikely]] {
+  // Apart, since g++ would put a jump on the usual way if they were one condition.
+  if (!folded::ExceedsLowHalf(used, page->remote)) [[unlikely]] {
+    return false;
+  }
+  if (!StartsBlock(*page, p, width)) [[unlikely]] {
+    return false;
+  }
+  if (link::LooksFree(p)) [[unlikely]] {
     return false;
   }
   PushAnyway(page, p, used);

@@ -25,7 +25,7 @@ class BucketCore : Immovable {
   /// Starts over in `buffer`, as if that were the owner's. It holds no pages.
   void UseBuffer(std::span<std::byte> buffer) noexcept;
 
-  // These four touch neither the lists of buckets nor the variable heap.
+  // These six touch neither the lists of buckets nor the variable heap.
 
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size, std::size_t width) noexcept {
@@ -38,6 +38,14 @@ class BucketCore : Immovable {
   [[nodiscard]] STRATA_DETAIL_INLINE void* PopRecent(std::size_t size) noexcept {
     size = AlignUp(size + Block::kHeader, Block::kGrain);
     return RecentBlocks::Covers(size) ? recent_.Take(size) : nullptr;
+  }
+
+  /// Keeps a block of a chunk as a recent one, if it looks live and displaces none.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool PushRecent(const Page* page, void* p) noexcept {
+    Block* block = variable_.LiveBlockInChunk(page, p);
+    if (block == nullptr || link::LooksFree(p)) return false;
+    const std::size_t size = block->Size();
+    return recent_.HasPlaceFor(size) && recent_.Keep(block, size) == nullptr;
   }
 
   /// From the current bucket or the recent blocks, or null.

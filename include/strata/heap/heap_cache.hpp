@@ -199,10 +199,14 @@ struct HeapCache : ThreadCache {
   return bucket::Push(page, p);
 }
 
-/// The first thing to try when `PushLocal` has failed. `page` may be null.
-[[nodiscard]] STRATA_DETAIL_INLINE bool PushToBatch(Page* page, void* p) noexcept {
-  ThreadCache* cache = !kDebug && page != nullptr ? page->cache.Get() : nullptr;
-  return cache != nullptr && !IsDetoured() && static_cast<HeapCache*>(cache)->JoinBatch(page, p);
+/// The first thing to try when `PushLocal` has failed: an open batch, or a place among this thread's recent
+/// blocks. `page` may be null.
+[[nodiscard]] STRATA_DETAIL_INLINE bool PushAfterMiss(Page* page, void* p) noexcept {
+  auto* cache = static_cast<HeapCache*>(!kDebug && page != nullptr ? page->cache.Get() : nullptr);
+  if (cache == nullptr || IsDetoured()) return false;
+  if (page->kind.Get() == PageKind::kBucket) return cache->JoinBatch(page, p);
+  Busy busy(ThisThread());
+  return busy.MayUse(cache) && cache->core.PushRecent(page, p);
 }
 
 /// Frees a block of any heap's bucket or chunk, from any thread. False if it does not look like a live block.

@@ -37,6 +37,10 @@ class RecentBlocks {
     return displaced;
   }
 
+  [[nodiscard]] STRATA_DETAIL_INLINE bool HasPlaceFor(std::size_t size) const noexcept {
+    return Covers(size) && sizes_[PlaceOf(size)].Get() == 0;
+  }
+
   [[nodiscard]] bool Holds(const Block* block, std::size_t size) const noexcept {
     return Covers(size) && sizes_[PlaceOf(size)].Get() != 0 && blocks_[PlaceOf(size)] == block;
   }

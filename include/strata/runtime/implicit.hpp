@@ -29,13 +29,6 @@ void FreeMiss(void* p, const char* file = "", int line = 0, Page* page = nullptr
   return IsDetoured() ? nullptr : thread->shortcut.window->Bump(size, align);
 }
 
-[[nodiscard]] STRATA_DETAIL_INLINE void* TryTake(std::size_t size, std::size_t align, Origin origin) {
-  void* p = PopCurrent(size, align);
-  return p != nullptr ? p
-                      : TryAllocMiss(size, align, origin.site.file, origin.site.line, origin.caller,
-                                     origin.KeptContents());
-}
-
 struct ImplicitSource {
   [[nodiscard]] STRATA_DETAIL_INLINE static void* Take(std::size_t size, std::size_t align, Origin origin) {
     if (void* p = PopCurrent(size, align)) [[likely]] {
@@ -46,7 +39,10 @@ struct ImplicitSource {
   }
   [[nodiscard]] STRATA_DETAIL_INLINE static void* TryTake(std::size_t size, std::size_t align,
                                                           Origin origin) {
-    return detail::TryTake(size, align, origin);
+    void* p = PopCurrent(size, align);
+    return p != nullptr ? p
+                        : TryAllocMiss(size, align, origin.site.file, origin.site.line, origin.caller,
+                                       origin.KeptContents());
   }
   STRATA_DETAIL_INLINE static void Give(void* p, Site site) {
     Page* page = nullptr;
@@ -100,7 +96,7 @@ template <Relocatable T, class... Args>
 /// Null on exhaustion, on an impossible size and on an alignment that is no power of two.
 [[nodiscard]] STRATA_DETAIL_INLINE void* TryAlloc(std::size_t size, std::size_t align = detail::kDefaultAlign,
                                                   Site site = Here()) {
-  return detail::TryTake(size, align, site);
+  return detail::ImplicitSource::TryTake(size, align, site);
 }
 
 /// As `Alloc` and `TryAlloc`, with `size` bytes of zeros. A large block's fresh pages are not touched.

@@ -57,7 +57,7 @@ STRATA_DETAIL_INLINE void* Allocate(MallocName name, std::size_t size,
 }
 
 STRATA_DETAIL_NOINLINE void ReleaseSlowly(void* p, Page* page, const void* caller) noexcept {
-  if (p == nullptr || PushToBatch(page, p)) return;
+  if (p == nullptr || PushAfterMiss(page, p)) return;
   IsOthers(p) ? g_other.free(p) : Service().release(p, caller);
 }
 

@@ -80,6 +80,7 @@ template <std::unsigned_integral T>
     // In lanes, which a compiler turns into vectors with nothing to shuffle.
     std::uint64_t lanes[4] = {};
     for (; at + 32 < bytes; at += 32) {
+      Prefetch(address + Min(at + 2 * kKiB, bytes));  // The block has left the caches while it waited.
       for (std::size_t lane = 0; lane != 4; ++lane) lanes[lane] |= other(at + 8 * lane);
     }
     difference = lanes[0] | lanes[1] | lanes[2] | lanes[3];

@@ -65,16 +65,17 @@ class FixedEngine final : public Engine {
     FreeNode* node = list;
     if (node != nullptr) [[likely]] {
       list = node->next;
-      folded::Count<1>(live_);
+      folded::Increment(taken_);
     }
     return node;
   }
   STRATA_DETAIL_INLINE void Push(FreeNode*& list, void* p) noexcept {
     static_cast<FreeNode*>(p)->next = list;
     list = static_cast<FreeNode*>(p);
-    folded::Count<-1>(live_);
+    folded::Increment(freed_);
   }
 
+  [[nodiscard]] std::size_t Live() const noexcept { return taken_.Get() - freed_.Get(); }
   Result<Page> Grow() noexcept;
   void Restart() noexcept;
   [[nodiscard]] std::uintptr_t FirstBlockBefore(const void* p) const noexcept;
@@ -83,14 +84,16 @@ class FixedEngine final : public Engine {
   /// Under `Locked` the free list is the second, and `span_` and `scattered_` stay 0, so the inline paths
   /// always miss.
   FreeNode* free_[2] = {};
-  Relaxed<std::size_t> live_;
+  // Two counts, since with one each call would wait for the last call's store.
+  Relaxed<std::size_t> taken_;
+  Relaxed<std::size_t> freed_;
   std::uintptr_t low_ = 0;
   std::size_t span_ = 0;    ///< Covers every block while they lie in one piece, and is 0 afterwards.
   bool scattered_ = false;  ///< Other allocators' pages may lie between its own.
   Shape shape_;
   std::size_t list_ = 0;
   std::size_t stride_;
-  std::size_t carved_ = 0;
+  Relaxed<std::size_t> carved_;
   std::uintptr_t next_ = 0;  ///< What is not carved yet, of the buffer or of the newest chunk.
   std::uintptr_t end_ = 0;
   Page* newest_ = nullptr;
