@@ -31,7 +31,7 @@ void FixedEngine::Restart() noexcept {
     span_ = 0;
     scattered_ = false;
   }
-  carved_.Set(0);
+  carved_ = 0;
   newest_ = nullptr;
   next_ = AlignUp(Address(owner_.buffer.data()), BlockAlign(shape_));
   end_ = next_ + BlocksIn(owner_.buffer, shape_) * stride_;
@@ -39,9 +39,8 @@ void FixedEngine::Restart() noexcept {
 
 Result<Page> FixedEngine::Grow() noexcept {
   if (owner_.HasBuffer()) return Refusal::kFull;
-  const std::size_t rest = Min(Product(shape_.count - carved_.Get(), stride_), kMaxSize);
-  const std::size_t wanted =
-      PagesFor(Min(rest, Clamp(carved_.Get() * stride_ / 2, stride_, Max(kMiB, stride_))));
+  const std::size_t rest = Min(Product(shape_.count - carved_, stride_), kMaxSize);
+  const std::size_t wanted = PagesFor(Min(rest, Clamp(carved_ * stride_ / 2, stride_, Max(kMiB, stride_))));
   if (newest_ == nullptr || !ExtendRun(owner_.account, newest_, PagesFor(stride_ - (end_ - next_)), wanted)) {
     const auto [chunk, refusal] =
         TakeChunk(owner_.account, PagesFor(stride_), wanted, nullptr, BlockAlign(shape_));
@@ -59,12 +58,12 @@ Result<Page> FixedEngine::Grow() noexcept {
 
 Result<void> FixedEngine::Alloc(std::size_t /*size*/, std::size_t /*align*/) noexcept {
   if (void* p = Pop(free_[list_])) return p;
-  if (carved_.Get() == shape_.count) return Refusal::kBlockCount;
+  if (carved_ == shape_.count) return Refusal::kBlockCount;
   if (end_ - next_ < stride_) {
     if (const Result<Page> chunk = Grow(); !chunk) return chunk.refusal;
   }
   const std::uintptr_t block = std::exchange(next_, next_ + stride_);
-  carved_.Add(1);
+  ++carved_;
   taken_.Add(1);
   if (list_ == 0 && !scattered_) {
     if (span_ == 0) low_ = block;
@@ -103,18 +102,25 @@ void FixedEngine::Clear() noexcept {
   Restart();
 }
 
+// Another thread reads the counts at different times, so it tries again if a block was taken in between.
 Usage FixedEngine::Count() noexcept {
-  const std::size_t live = Min(Live(), carved_.Get());  // Another thread reads the counts at different times.
+  std::size_t live = 0;
+  for (int tries = 0; tries != 8; ++tries) {
+    const std::size_t taken = taken_.Get();
+    live = taken - freed_.Get();
+    if (taken == taken_.Get()) break;
+  }
+  if (live > kMaxSize) live = 0;  // It has seen the free of a block, and not its taking.
   return {live * stride_, live};
 }
 
 bool FixedEngine::Validate() noexcept {
   std::size_t free = 0;
   for (const FreeNode* node = free_[list_]; node != nullptr; node = node->next) {
-    if (++free > carved_.Get() || !owner_.Owns(node) || !IsBlock(node))
+    if (++free > carved_ || !owner_.Owns(node) || !IsBlock(node))
       return Unsound("the list of free blocks is broken", Address(node));
   }
-  return free + Live() == carved_.Get() && carved_.Get() <= shape_.count && next_ <= end_;
+  return free + Live() == carved_ && carved_ <= shape_.count && next_ <= end_;
 }
 
 void FixedEngine::Trim(Tidy /*tidy*/) noexcept {

@@ -93,7 +93,7 @@ class FixedEngine final : public Engine {
   Shape shape_;
   std::size_t list_ = 0;
   std::size_t stride_;
-  Relaxed<std::size_t> carved_;
+  std::size_t carved_ = 0;
   std::uintptr_t next_ = 0;  ///< What is not carved yet, of the buffer or of the newest chunk.
   std::uintptr_t end_ = 0;
   Page* newest_ = nullptr;
