@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include <atomic>
+#include <optional>
 #include <span>
 
 #include "../modules.hpp"
@@ -79,11 +80,15 @@ std::uintptr_t FrameHeaderOf(std::uintptr_t address) noexcept {
 }
 #else
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
+  // `found` may wait for a lock, so it runs once the loader's has been let go.
+  std::optional<Module> holder;
+  std::uintptr_t offset = 0;
   VisitSegments([&](Module module, std::uintptr_t base, const auto& segment) {
-    if (address - base - segment.p_vaddr >= segment.p_memsz) return true;
-    found(module, address - base);
-    return false;
+    offset = address - base;
+    if (offset - segment.p_vaddr < segment.p_memsz) holder = module;
+    return !holder.has_value();
   });
+  if (holder.has_value()) found(*holder, offset);
 }
 
 std::uintptr_t FrameHeaderOf(std::uintptr_t address) noexcept {
