@@ -10,7 +10,9 @@
 namespace STRATA_DETAIL_NAMESPACE::detail {
 namespace {
 
-constexpr const char* kToLearnMore = kDebug ? "" : " Link strata::debug, or call StartGuards, to learn more.";
+constexpr const char* kToLearnMore =
+    kDebug ? ""
+           : " To learn more, build with STRATA_DEBUG=1, or call StartGuards (strata_start_guards in C).";
 
 bool IsFreedIn(AllocatorBase& owner, const void* p) {
   const Page* page = FindPage(p);
@@ -85,7 +87,10 @@ void ReportNotedDamage(Site site) {
   if (text.Length() != 0) return fault.Say(": %s", known).Report();
   fault.Say(": the free block at %p", p);
   if (name[0] != '\0') fault.Say(" of \"%s\"", name);
-  fault.Say(" was written to, or was freed twice.%s", kToLearnMore).Report();
+  fault
+      .Say(" was written to after its free or by an overrun of its neighbour, or was freed twice.%s",
+           kToLearnMore)
+      .Report();
 }
 
 void AllocatorBase::PrintFlaw() noexcept {

@@ -105,8 +105,9 @@ class Adviser {
     if (evidence_.special || evidence_.growths < (sampled_ ? 4 : 8) || !mostly || !widely) return {};
     return Say("reserve", static_cast<double>(evidence_.copied_bytes),
                "its blocks are grown again and again, up to " + Bytes(evidence_.most_size) +
-                   ". Reserve the size at the start, which saves most of " + Rate("allocation") +
-                   ", and up to " + Bytes(evidence_.copied_bytes) + " of copying.");
+                   ". Reserve the size at the start, which saves up to " + Rate("allocation") +
+                   ". If each growth moves its block, that is " + Bytes(evidence_.copied_bytes) +
+                   " of copying.");
   }
 
   // Each quarter of the run after the first has added its share. A game may free its caches as it quits,

@@ -121,10 +121,11 @@ String ProfileInWords(const Figures& figures) {
   text += ListPlaces(profile, kMostPlaces, " at the peak",
                      [](const SiteFigures& site) { return static_cast<double>(site.tally.at_peak.bytes); });
   if (figures.is_part) {
-    text += ListPlaces(
-        profile, kMostFindings, " more at the second moment than at the first", [](const SiteFigures& site) {
-          return static_cast<double>(site.tally.live.bytes) - static_cast<double>(site.earlier_freed);
-        });
+    text += ListPlaces(profile, kMostFindings, " more at the end of that time than at its start",
+                       [](const SiteFigures& site) {
+                         return static_cast<double>(site.tally.live.bytes) -
+                                static_cast<double>(site.earlier_freed);
+                       });
   }
   for (const auto& [id, allocator] : figures.allocators) {
     if ((allocator.flags & capture::kExternal) == 0 || allocator.amounts.peak == 0) continue;

@@ -58,7 +58,7 @@ class Explaining(Case):
     def test_between_two_moments(self):
         self.play("c", 8)
         said = self.do(TOOL, "c", "--from", "terrain loaded", "--to=75")
-        self.assertRegex(said, rf"{place('The textures')} [78].* more at the second moment")
+        self.assertRegex(said, rf"{place('The textures')} [78].* more at the end of that time")
         self.assertNotIn(place("The terrain"), said)
 
     def test_pprof_gets_addresses_and_build_ids(self):
