@@ -24,7 +24,6 @@ Outbox::Last Outbox::Send(Batch& batch) noexcept {
   }
   if (chain.blocks != 1)
     bucket::PushChain(page, {Pointer(static_cast<std::uintptr_t>(second)), chain.last, chain.blocks - 1});
-  link::Spoil(chain.first);
   return {page, chain.first};
 }
 

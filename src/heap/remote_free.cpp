@@ -60,14 +60,20 @@ bool HeapCache::FreeInNewBatch(Page* page, void* p) noexcept {
   if (own == this || !TakesRemoteFrees(page) || !CanFenceThreads()) return FreeAlone(page, p);
   if (own == nullptr && ++sender->unbatched_frees % tune::kFreesBeforeBatching == 0)
     own = static_cast<HeapCache*>(static_cast<HeapEngine&>(list->engine).Bind(true));
-  Outbox::Last last{page, p};
   // Frees alone do not keep a cache from being parked if it has memory that others could use.
   if (own != nullptr && (own->gate.load(std::memory_order_relaxed) == sender ||
                          (!own->has_allocated.Get() && own->TryToWake()))) {
-    if (const Busy busy(sender); busy.MayUse(own)) last = own->outbox.Add(page, p);
+    if (const Busy busy(sender); busy.MayUse(own)) {
+      const auto [its_page, last] = own->outbox.Add(page, p);
+      if (last != p) {
+        if (last == nullptr || bucket::PushRemote(its_page, last)) return true;
+        const OwnerLock hold(*own);
+        own->FreeLocked(its_page, last);
+        return true;
+      }
+    }
   }
-  return last.block == nullptr ||
-         static_cast<HeapCache*>(last.page->cache.Get())->FreeAlone(last.page, last.block);
+  return static_cast<HeapCache*>(page->cache.Get())->FreeAlone(page, p);
 }
 
 void HeapCache::EmptyOutbox(Allowance& allowance) noexcept {
@@ -156,7 +162,11 @@ void HeapCache::EmptyInbox(Allowance& allowance) noexcept {
     if (node == nullptr) break;
     CountStep();
     Inbox::Node* p = std::exchange(node, nullptr);
-    if (!link::Unmark(p)) break;
+    // The mark stays while the block is in no list, so that a second free of it does not pass.
+    if (!link::IsMarked(p)) {
+      NoteDamage(Address(p));
+      break;
+    }
     if (Sealed::IsSound(p->next.Open())) {
       node = NextOf(*p);
     } else {

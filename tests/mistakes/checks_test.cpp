@@ -1,4 +1,9 @@
 // The checks that the fast variant always makes.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <csignal>
+
 #include "mistakes/deaths.hpp"
 #include "model/drive.hpp"
 
@@ -44,6 +49,41 @@ TEST_IN_CHILD(Checks, ASecondFreeIsNamedAtAnySizeAndFromAnyThread) {
   void* huge = strata::Alloc(kMiB);
   strata::Free(huge);
   EXPECT_EQ(KindOf([&] { strata::Free(huge); }), ErrorKind::kDoubleFree);
+}
+
+// A fault on the sender's write to its next block holds it up just after it has taken the older batch out.
+TEST_IN_CHILD(Checks, ABlockOfABatchThatIsBeingDisplacedCountsAsFreed) {
+  using strata::detail::FindPage;
+  constexpr std::size_t kOsPage = 4 * kKiB;
+  if (kSanitized || getpagesize() != kOsPage) GTEST_SKIP() << "it handles a fault on a small page";
+  strata::Heap heap;
+  std::vector<void*> blocks(256 * 40 + 100);
+  for (void*& block : blocks) block = heap.Alloc(64);
+  void* const batched = blocks.back();
+  const auto rival = std::ranges::find_if(blocks, [&](void* block) {
+    return (FindPage(batched) - FindPage(block)) % std::ptrdiff_t{strata::detail::tune::kBatchPlaces} == 0;
+  });
+  ASSERT_NE(FindPage(*rival), FindPage(batched));
+  static void* const closed =
+      strata::detail::Pointer(strata::detail::AlignDown(strata::detail::Address(rival[100]), kOsPage));
+  static std::atomic<bool> held_up{false};
+  std::signal(SIGSEGV, [](int /*signal*/) {
+    held_up = true;
+    usleep(50'000);
+    mprotect(closed, kOsPage, PROT_READ | PROT_WRITE);
+  });
+  std::thread sender([&] {
+    heap.Free(heap.Alloc(16));
+    heap.Free(*rival);
+    heap.Free(batched);
+    mprotect(closed, kOsPage, PROT_READ);
+    heap.Free(rival[100]);
+  });
+  while (!held_up) std::this_thread::yield();
+  EXPECT_EQ(KindOf([&] { heap.Free(batched); }), ErrorKind::kDoubleFree);
+  sender.join();
+  EXPECT_TRUE(heap.Validate());
+  heap.Reset();
 }
 
 TEST_IN_CHILD(Checks, ABlockThatWaitsInABatchCountsAsFreed) {

@@ -66,6 +66,8 @@ FAULTS = [
     skip("batch_not_counted", "batches", "batch.block_size.Set(static_cast<std::uint16_t>(page->BlockSize()));"),
     assume("batch_ignores_gate", "batches", "busy.MayUse(own)", True).within("bool JoinBatch("),
     assume("batch_for_private_cache", "batches", "TakesRemoteFrees(page)", True).within("bool HeapCache::FreeInNewBatch("),
+    skip("displaced_batch_loses_a_block", "batches", "own->FreeLocked(its_page, last);"),
+    skip("reset_keeps_batches", "reset", "cache.outbox.Forget();"),
     # Exit and adoption.
     Fault("orphan_tidied_without_lock", "exit", "const Hold hold(orphan.lock);",
           "Mutex other(LockRank::kCache);\n  const Hold hold(FAULT ? other : orphan.lock);"),

@@ -12,6 +12,14 @@ from faults import FAULTS, Fault
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# A run has few pages and few frees. In the copy batches displace each other, and a thread that only frees soon has some.
+# That hides the race of single frees by which one fault shows, so under that fault it batches as late as ever.
+SMALLER = [
+    Fault("", "", "kBatchPlaces = 32", "kBatchPlaces = 1"),
+    Fault("", "", "% tune::kFreesBeforeBatching", "% (FAULT ? tune::kFreesBeforeBatching : 2)"),
+]
+BATCHES_LATE = 1 + [fault.name for fault in FAULTS].index("no_second_look_at_page")
+
 
 def pattern(code: str) -> re.Pattern[str]:
     """Matches the tokens of `code`, whatever spaces and comments lie between them."""
@@ -39,6 +47,8 @@ def main() -> None:
         shutil.rmtree(copy / folder, ignore_errors=True)
         shutil.copytree(ROOT / folder, copy / folder)
     sources = {path: path.read_text() for path in copy.rglob("*.[ch]pp")}
+    for setting in SMALLER:
+        plant(setting, BATCHES_LATE, sources)
     for number, fault in enumerate(FAULTS, 1):
         plant(fault, number, sources)
         print(number, fault.name, fault.scenario)

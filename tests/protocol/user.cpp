@@ -51,7 +51,9 @@ void Release(void* block) {
     if (std::exchange(word, nullptr) != block) checker::Fail("live block overwritten");
   }
   ledger::Remove(block);
-  if (!TheHeap().FreeFast(block) && !TheHeap().Free(block)) checker::Fail("free of a live block refused");
+  if (!TheHeap().FreeFast(block) && !strata::detail::PushAfterMiss(strata::detail::FindPage(block), block) &&
+      !TheHeap().Free(block))
+    checker::Fail("free of a live block refused");
 }
 
 void* Resize(void* block, std::size_t size) {

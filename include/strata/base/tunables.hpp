@@ -128,6 +128,8 @@ inline constexpr std::size_t kInboxPerVisit = 32;
 /// Remote frees of one bucket that go back together. Longer batches gain little, and hide more from the
 /// owner.
 inline constexpr std::int32_t kLongestBatch = 64;
+/// Batches that a thread may have open for one heap, which is about one for each size class.
+inline constexpr std::size_t kBatchPlaces = 32;
 /// A thread that only frees gets a cache to batch in after so many. One that seldom does stays without.
 inline constexpr unsigned kFreesBeforeBatching = 512;
 

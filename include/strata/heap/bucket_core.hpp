@@ -25,7 +25,7 @@ class BucketCore : Immovable {
   /// Starts over in `buffer`, as if that were the owner's. It holds no pages.
   void UseBuffer(std::span<std::byte> buffer) noexcept;
 
-  // These six touch neither the lists of buckets nor the variable heap.
+  // Down to `FreeVariable`, these touch neither the lists of buckets nor the variable heap.
 
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size, std::size_t width) noexcept {
@@ -40,10 +40,19 @@ class BucketCore : Immovable {
     return RecentBlocks::Covers(size) ? recent_.Take(size) : nullptr;
   }
 
+  /// Any thread. Whether a block of a chunk may be freed without a closer look.
+  [[nodiscard]] STRATA_DETAIL_INLINE bool LooksLiveInChunk(const Page* page, const void* p) const noexcept {
+    const Block* block = variable_.LiveBlockInChunk(page, p);
+    if (block == nullptr || link::LooksFree(p)) return false;
+    // A thread that takes the block out of an inbox flags it as free before it writes over the mark.
+    std::atomic_signal_fence(std::memory_order_acquire);
+    return !block->Has(Block::kFree);
+  }
+
   /// Keeps a block of a chunk as a recent one, if it looks live and displaces none.
   [[nodiscard]] STRATA_DETAIL_INLINE bool PushRecent(const Page* page, void* p) noexcept {
-    Block* block = variable_.LiveBlockInChunk(page, p);
-    if (block == nullptr || link::LooksFree(p)) return false;
+    if (!LooksLiveInChunk(page, p)) return false;
+    Block* block = Block::At(Address(p));
     const std::size_t size = block->Size();
     return recent_.HasPlaceFor(size) && recent_.Keep(block, size) == nullptr;
   }

@@ -98,7 +98,7 @@ struct HeapCache : ThreadCache {
   }
   [[nodiscard]] STRATA_DETAIL_INLINE bool LooksLive(const Page* page, const void* p) noexcept {
     if (page->kind.Get() == PageKind::kBucket) return bucket::LooksLive(*page, p);
-    return core.Variable().LiveBlockInChunk(page, p) != nullptr && !link::LooksFree(p);
+    return core.LooksLiveInChunk(page, p);
   }
   [[nodiscard]] bool HasInbox() const noexcept {
     return inbox.arrived.load() != nullptr || inbox.taken.Get() != nullptr;

@@ -13,7 +13,8 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 class Outbox {
  public:
   /// What is left of a batch that has been sent: a block that the caller must free the usual way, which
-  /// looks at its bucket's threshold for all of them. It may be none.
+  /// looks at its bucket's threshold for all of them. It may be none. It still looks free, and must reach a
+  /// list before its sender stops being `Busy`, or a second free of it would pass.
   struct Last {
     Page* page = nullptr;
     void* block = nullptr;
@@ -40,8 +41,6 @@ class Outbox {
   [[nodiscard]] STRATA_DETAIL_COLD bool Validate() const noexcept;
 
  private:
-  static constexpr std::size_t kPlaces = 32;
-
   struct Batch {
     Page* page = nullptr;
     void* first = nullptr;
@@ -52,7 +51,7 @@ class Outbox {
   };
 
   [[nodiscard]] STRATA_DETAIL_INLINE Batch& BatchFor(const Page* page) noexcept {
-    return batches_[Address(page) / sizeof(Page) % kPlaces];
+    return batches_[Address(page) / sizeof(Page) % tune::kBatchPlaces];
   }
   /// False at a broken link.
   [[nodiscard]] static bool Walk(const Batch& batch, FunctionRef<void(const void*)> visit) noexcept;
@@ -60,7 +59,7 @@ class Outbox {
   [[nodiscard]] Last Send(Batch& batch) noexcept;
 
   std::uint32_t open_ = 0;  ///< A bit for each place.
-  Batch batches_[kPlaces];
+  Batch batches_[tune::kBatchPlaces];
 };
 
 }  // namespace STRATA_DETAIL_NAMESPACE::detail
