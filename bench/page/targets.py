@@ -85,21 +85,21 @@ def game_targets(game):
                    lambda: (sizes[size]["strata"]["prefaulted_load_ms"] / column(size, "next_load_ms")["mimalloc3"], "")),
             Target(work, "worst call of the next load, µs", "at most", 250, lambda: (column(size, "worst_load_call_us")["strata"], "")),
             Target(work, "median frame over the best peer's", "at most", 1, lambda: over(column(size, "median_frame_us"), "strata", *PEERS)),
-            Target(work, "worst call or `EndFrame` over the best peer's worst call", "below", 1, lambda: over(worst_calls(size), "strata", *PEERS)),
+            Target(work, "worst call over the best peer's", "below", 1, lambda: over(worst_calls(size), "strata", *PEERS)),
             Target(work, "footprint", "at most", 1.1, lambda: (column(size, "footprint")["strata"], "")),
-            Target(work, "footprint over the least among the fastest peer and those within 5% of Strata's frame", "at most", 1,
+            Target(work, "footprint over the least of the fast peers'", "at most", 1,
                    lambda: footprint_among_the_fast(size)),
         ]
 
     small, large = min(sizes), max(sizes)
-    growth = Target("Game", f"worst call or `EndFrame` at {large:,} MiB over that at {small:,} MiB", "at most", 2,
+    growth = Target("Game", f"worst call at {large:,} MiB over that at {small:,} MiB", "at most", 2,
                     lambda: (worst_calls(large)["strata"] / worst_calls(small)["strata"], ""))
     return [target for size in sizes for target in at(size)] + [growth]
 
 
 def tool_targets(game):
     frames = {row["name"]: row["median_frame_us"] for row in game["results"]}
-    return [Target(work, "the game's median frame at the default rate over that without", "at most", 1.05,
+    return [Target(work, "median frame over that without", "at most", 1.05,
                    lambda row=row: over(frames, row, "strata")) for row, work in TOOLS.items()]
 
 
@@ -133,7 +133,7 @@ def trace_targets(results):
 
 def size_targets(sizes):
     """`sizes` is the JSON of bench/sizes/sizes.py, which holds the bounds too."""
-    return [Target(size["program"], f"KiB of {size['part']}, on `{size['library']}`", "at most", size["most_kib"],
+    return [Target(size["program"], f"KiB of {size['part']}", "at most", size["most_kib"],
                    lambda kib=size["kib"]: (kib, "")) for size in sizes if size["library"] == "strata.cpp"]
 
 
@@ -166,7 +166,7 @@ def workload_targets(workloads):
         Target("Level", "memory after 100 million `New`/`Delete` pairs over that after 50 million", "at most", 1.01, growth("pairs", "Level")),
     ]
     for way in ("frame, in a Scope", "stack, in a Scope", "pool, in a Scope", "heap, AllocatorRef", "heap, StlAllocator", "heap, callbacks"):
-        targets.append(Target("Ways in", f"{way}: time over the direct call's", "at most", 2,
+        targets.append(Target("Ways in", f"{way}: over the direct call", "at most", 2,
                               ratio(over, "way", "ns", way, way.split(",")[0] + ", direct")))
     for fit in ("first fit", "best fit"):
         for few in (100, 1000):

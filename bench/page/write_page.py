@@ -54,21 +54,13 @@ result near its target can fall on either side. To measure your own game, see [t
 
 ![Speed against footprint on the traces](performance.svg)"""
 
-METHOD = """The traces are the `malloc` calls of real programs, in order and without their timing. They do not see a program's own
-pools. [traces.md](traces.md#what-is-measured) defines each metric. Each allocator runs in a process of its own with the
-same loop, and they take {rounds} turns in shuffled order. A process times up to {passes} passes in pieces, and each piece's least
-time counts. A row's figure is Strata's least times the median of its ratios to Strata within each turn. Strata is in its default
-configuration and linked statically, but for `strata-shared`: `-fPIC` code calling the shared library. The peers are shared
+METHOD = """The traces are the `malloc` calls of real programs, replayed in {rounds} turns of up to {passes} passes. [traces.md](traces.md#compare)
+explains the rows, the metrics and the method. Strata has its default configuration, and is linked statically but for `strata-shared` and `strata-malloc`. The peers are shared
 libraries, as they are packaged. `strata-debug` records no call stacks."""
 
-GAME_METHOD = """One workload at a real game's size. It loads a level of linked objects and textures, plays {warm_up} frames to warm up and
-{steady} steady ones, streams the next level in on another thread over {stream} frames, ends the old one, and plays {after} more.
-Workers make objects that the main thread frees, an audio thread allocates throughout, and a spike comes every 60 to 120 frames.
-
-Strata runs in its default configuration, with a `Level` for each level, `Frame()` and `EndFrame()`. The peers `malloc` and `free`
-the same objects, so for them the end of a frame is the freeing of its blocks. Every run is a new process that makes the same calls,
-and each frame's and each call's least time over {runs} runs counts. [traces.md](traces.md#the-game-benchmark) defines each figure.
-Lower is better.
+GAME_METHOD = """[The game](traces.md#the-game-benchmark) loads a level, plays it on several threads and streams in the next; the least time of {runs} runs counts.
+Strata has its default configuration, and uses a `Level` for each level, `Frame()` and `EndFrame()`. The peers `malloc` and `free`
+the same objects, so for them the end of a frame is the freeing of its blocks. Lower is better.
 
 ![Frame time over frames for each allocator](frames.svg)"""
 
@@ -111,12 +103,13 @@ def target_section(figures):
               targets.workload_targets(figures["workloads"]), targets.size_targets(figures["sizes"]))
     rows = [target.cells() for group in groups for target in group]
     met = sum(row[-1] == "met" for row in rows)
-    return ["## Targets", f"{met} of {len(rows)} are met. Where two versions of mimalloc were measured, the better one counts.",
+    return ["## Targets", f"{met} of {len(rows)} are met. The better version of mimalloc counts. `EndFrame` counts as a call. The fast peers are the fastest and "
+            "those within 5% of Strata's frame. The profile, capture and guards have their default rates.",
             table(["Work", "Figure", "Target", "Measured", "Result"], rows, 5)]
 
 
 def game_section(game):
-    parts = ["## The game", GAME_METHOD.format(runs=game["runs"], **game["frames"])]
+    parts = ["## The game", GAME_METHOD.format(runs=game["runs"])]
     sizes = targets.game_sizes(game)
     for size, rows in sizes.items():
         body = [[title, *(f"{row[key]:,.{digits}f}" if key in row else "-" for row in rows.values())]
@@ -129,7 +122,7 @@ def trace_section(results):
     traces = results["traces"]
     parts = ["## Traces", METHOD.format(**results)]
     peaks = [trace["peak_live_bytes"] / 2**20 for trace in traces]
-    parts.append(f"They hold {min(peaks):.0f} to {max(peaks):.0f} MiB at their peaks. [traces.md](traces.md#compare) explains the rows.")
+    parts.append(f"They hold {min(peaks):.0f} to {max(peaks):.0f} MiB at their peaks.")
     parts.append("The peers that answered: " + "; ".join(row["answered"] for row in results["allocators"] if row["name"] in targets.PEERS) + ".")
     parts += not_installed(results["missing"])
     if not results["footprint_is_exact"]:
@@ -174,9 +167,9 @@ def instruction_section(counts):
 
 def size_section():
     return ["## Sizes",
-            "The programs in `bench/sizes/` are built with `-O2 -ffunction-sections -fdata-sections -Wl,--gc-sections`, and `size` "
-            "measures them. The C and C++ libraries are shared, so they do not count. The figures are among the [targets](#targets), and "
-            "`scripts/bench --sizes` prints them. A buffer is a choice at run time, so even the first program links the whole page source."]
+            "The programs in `bench/sizes/` are built from `strata.cpp` with `-O2 -ffunction-sections -fdata-sections -Wl,--gc-sections`, and `size` "
+            "measures them. The C and C++ libraries are shared, so they do not count.  "
+            "A buffer is a choice at run time, so even the first program links the whole page source."]
 
 
 def page(figures):
