@@ -29,6 +29,8 @@ __attribute__((noinline)) void Compare() {
   // The innermost frames are the two calls' own.
   ASSERT_GE(theirs.size(), 2U);
   ASSERT_GE(ours.size(), theirs.size());
+  // LLVM's unwinder leaves out a last frame that has no tables, such as musl's entry point.
+  if (ours.back() != theirs.back()) ours.pop_back();
   EXPECT_EQ(Frames(ours.end() + 1 - std::ssize(theirs), ours.end()),
             Frames(theirs.begin() + 1, theirs.end()));
   ++g_comparisons;

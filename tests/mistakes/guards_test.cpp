@@ -19,8 +19,9 @@ STRATA_TEST_FAULTS(Guards, StopAnOverrunAndAUseAfterFreeOnEveryHeap) {
   for (strata::AllocatorRef allocator : std::initializer_list<strata::AllocatorRef>{heap, variable, fixed}) {
     auto* block = static_cast<char*>(std::memset(allocator.Alloc(48), 1, 48));
     EXPECT_TRUE(allocator.Owns(block));
+    const std::string made = Line(-2);  // Compilers disagree on the line of a macro that spans two.
     EXPECT_FAULT(block + 48,
-                 "overrun: .* past the end of a block of 48 bytes of .mine.*allocated at " + Line(-2));
+                 "overrun: .* past the end of a block of 48 bytes of .mine.*allocated at " + made);
     strata::Free(block);
     EXPECT_FAULT(block + 8, "use after free: .* is 8 bytes into .*allocated at .*freed at " + Line(-1));
     EXPECT_TRUE(Reports([&] { allocator.Free(block); }, strata::ErrorKind::kDoubleFree, {"freed at"}));

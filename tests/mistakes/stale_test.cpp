@@ -13,10 +13,11 @@ STRATA_TEST_FAULTS(Stale, TheLast64FramesAreInaccessibleAndNamed) {
   };
   play(3);
   auto* draws = strata::Frame().New<Enemy>();
+  const std::string made = Line(-1);
   play(64);
   strata::Trim();
   EXPECT_FAULT(draws->name + 3,
-               "ended lifetime: .* is 3 bytes into .*Enemy ." + Line(-3) + ". of .frame., released when");
+               "ended lifetime: .* is 3 bytes into .*Enemy ." + made + ". of .frame., released when");
   EXPECT_EQ(strata::Frame().GetStats().committed, 0U);
   play(100);
   EXPECT_LE(ResidentBytes(), 24 * kMiB);
