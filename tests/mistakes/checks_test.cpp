@@ -19,7 +19,7 @@ using strata::ErrorKind;
 }
 
 TEST_IN_CHILD(Checks, RandomMistakesAreStoppedAndNoCorrectCallIs) {
-  for (std::uint32_t seed = 1; seed <= (kSanitized ? 200 : 1500); ++seed) {
+  for (std::uint32_t seed = 1; seed <= (kSanitized || IsUnderQemu() ? 200 : 1500); ++seed) {
     const std::vector<std::uint8_t> noise = Noise(seed, 4000);
     Choices choices(noise);
     ASSERT_NO_THROW(DriveMistake(choices)) << "seed " << seed;
@@ -52,10 +52,11 @@ TEST_IN_CHILD(Checks, ASecondFreeIsNamedAtAnySizeAndFromAnyThread) {
 }
 
 // A fault on the sender's write to its next block holds it up just after it has taken the older batch out.
-TEST_IN_CHILD(Checks, ABlockOfABatchThatIsBeingDisplacedCountsAsFreed) {
+TEST_IN_CHILD_IF(!kSanitized && getpagesize() == 4096, "it handles a fault on a small page", Checks,
+                 ABlockOfABatchThatIsBeingDisplacedCountsAsFreed) {
   using strata::detail::FindPage;
   constexpr std::size_t kOsPage = 4 * kKiB;
-  if (kSanitized || getpagesize() != kOsPage) GTEST_SKIP() << "it handles a fault on a small page";
+
   strata::Heap heap;
   std::vector<void*> blocks(256 * 40 + 100);
   for (void*& block : blocks) block = heap.Alloc(64);

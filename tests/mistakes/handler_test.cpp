@@ -51,9 +51,10 @@ STRATA_TEST_FAULTS(Handler, PrintsAndPassesTheFaultOn) {
 }
 
 STRATA_TEST_FAULTS(Handler, WithoutAnotherOneTheProcessDiesAsItWould) {
+  constexpr const char* kSilence = "^(qemu: [^\n]*\n)?$";
   ASSERT_TRUE(strata::StartGuards({.one_in = 1}));
-  EXPECT_FAULT(strata::detail::Pointer(64), "^$");
-  EXPECT_EXIT(std::raise(SIGSEGV), testing::KilledBySignal(SIGSEGV), "^$");
+  EXPECT_FAULT(strata::detail::Pointer(64), kSilence);
+  EXPECT_EXIT(std::raise(SIGSEGV), testing::KilledBySignal(SIGSEGV), kSilence);
   auto* block = static_cast<char*>(strata::Alloc(16));
   EXPECT_EXIT(std::thread(ReadByte, block + 16).join(), testing::KilledBySignal(SIGSEGV), "overrun");
 }

@@ -42,22 +42,24 @@ bool PassesInChild(const std::function<void()>& body) {
   return status == 0;
 }
 
+bool IsUnderQemu() { return std::getenv("QEMU_LD_PREFIX") != nullptr; }
+
 std::size_t ResidentBytes() {
-  // Under QEMU, `mincore` counts in the pages of the real machine, which are the smallest that there are.
+  // Under QEMU, `mincore` counts in the pages of the real machine, which are the smallest that there are. It
+  // also refuses a range with a protected page in it.
   constexpr std::size_t kSmallestPage = 4096;
-  const auto os_page = std::getenv("QEMU_LD_PREFIX") != nullptr
-                           ? kSmallestPage
-                           : static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t os_page = IsUnderQemu() ? kSmallestPage : page_size;
+  const std::size_t step = IsUnderQemu() ? strata::detail::PagesFor(page_size) : strata::detail::kGroupPages;
   std::size_t bytes = 0;
   for (const auto& entry : strata::detail::Regions()) {
     const strata::detail::Region* region = entry.load();
     if (region == nullptr) continue;
     const std::size_t usable = region->usable.load();
-    for (std::size_t page = 0; page < usable; page += strata::detail::kGroupPages) {
-      const std::size_t length =
-          strata::detail::PageBytes(std::min(usable - page, strata::detail::kGroupPages));
+    for (std::size_t page = 0; page < usable; page += step) {
+      const std::size_t length = strata::detail::PageBytes(std::min(usable - page, step));
       std::vector<unsigned char> flags(length / os_page);
-      // The group may be unmapped.
+      // The range may be unmapped.
       if (mincore(strata::detail::Pointer(region->AddressOf(page)), length, flags.data()) != 0) continue;
       for (const unsigned char flag : flags) bytes += (flag & 1U) * os_page;
     }

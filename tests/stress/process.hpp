@@ -38,6 +38,8 @@ inline constexpr bool kSanitized = true;
 inline constexpr bool kSanitized = false;
 #endif
 
+[[nodiscard]] bool IsUnderQemu();
+
 /// Runs `body` in a forked child. False if an expectation failed there, or it crashed or hung.
 [[nodiscard]] bool PassesInChild(const std::function<void()>& body);
 
