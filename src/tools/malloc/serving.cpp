@@ -103,10 +103,12 @@ int prctl(int option, ...) noexcept {
   return static_cast<int>(result);
 }
 
-// Only the hidden copy of the C++ library calls these. Its own would take 70 KiB of the program's heap at the
+#if defined(__GLIBCXX__)
+// Only the hidden copy of libstdc++ calls these. Its own would take 70 KiB of the program's heap at the
 // start.
 void* __cxa_allocate_exception(std::size_t /*size*/) noexcept { std::abort(); }
 void __cxa_free_exception(void* /*exception*/) noexcept {}
+#endif
 
 }  // extern "C"
 // NOLINTEND(bugprone-reserved-identifier)
