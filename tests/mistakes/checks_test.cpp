@@ -61,7 +61,7 @@ TEST_IN_CHILD_IF(!kSanitized && getpagesize() == 4096, "it handles a fault on a 
   std::vector<void*> blocks(256 * 40 + 100);
   for (void*& block : blocks) block = heap.Alloc(64);
   void* const batched = blocks.back();
-  const auto rival = std::ranges::find_if(blocks, [&](void* block) {
+  const auto rival = std::find_if(blocks.begin(), blocks.end(), [&](void* block) {
     return (FindPage(batched) - FindPage(block)) % std::ptrdiff_t{strata::detail::tune::kBatchPlaces} == 0;
   });
   ASSERT_NE(FindPage(*rival), FindPage(batched));
