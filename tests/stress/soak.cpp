@@ -11,8 +11,10 @@ namespace strata_test {
 namespace {
 
 constexpr std::size_t kLevels = 1000;
-// Typical sizes go round in this many levels. Footprints are means over one such round.
+// Typical sizes go round in this many levels.
 constexpr std::size_t kRound = 25;
+// Footprints are means over this many levels, since those of single rounds differ by some percent.
+constexpr std::size_t kTenth = kLevels / 10;
 
 std::size_t g_frames_per_level = strata::kDebug || kSanitized ? 100 : 1000;
 
@@ -96,17 +98,18 @@ class World {
   Stamped state_;
 };
 
-TEST(Soak, TheFootprintAtTheEndIsThatAfterTheFirstTenth) {
+TEST(Soak, TheFootprintInTheLastTenthIsThatInTheThird) {
   strata::SetQuarantineSize(kMiB);  // So that it is full early in a short run too.
   World world;
   std::size_t early = 0;
   std::size_t late = 0;
   for (std::size_t number = 0; number != kLevels; ++number) {
     const std::size_t footprint = world.PlayLevel(number);
-    if (number / kRound == kLevels / 10 / kRound - 1) early += footprint / kRound;
-    if (number >= kLevels - kRound) late += footprint / kRound;
+    // The debug variant's history of ended blocks is still filling in the second tenth.
+    if (number / kTenth == 2) early += footprint / kTenth;
+    if (number / kTenth == 9) late += footprint / kTenth;
   }
-  std::printf("%zu frames: %zu KiB resident after the first tenth, %zu KiB at the end\n",
+  std::printf("%zu frames: %zu KiB resident in the third tenth, %zu KiB in the last\n",
               kLevels * g_frames_per_level, early / kKiB, late / kKiB);
   EXPECT_GT(early, 4 * kMiB);
   EXPECT_LE(late, early + early / 20);
