@@ -204,7 +204,7 @@ TEST_F(Guests, EndAtARewindBelowThem) {
 }  // namespace
 TEST(BeginLevel, TakesABudgetAndAReserve) {
   using strata_test::kMiB;
-  strata::Level& level = strata::BeginLevel({.name = "capped", .budget = 2 * kMiB, .reserve = kMiB});
+  const strata::Level& level = strata::BeginLevel({.name = "capped", .budget = 2 * kMiB, .reserve = kMiB});
   EXPECT_EQ(level.GetStats().committed, kMiB);
   EXPECT_EQ(strata::TryAlloc(3 * kMiB), nullptr);
   strata::EndLevel();

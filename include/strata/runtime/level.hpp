@@ -42,7 +42,7 @@ Level& BeginLevel(std::string_view name);
 /// Makes and enters a level with a budget or a reserve. As a template it loses to the overload above, so that
 /// `BeginLevel({text, length})` still passes a name.
 template <std::same_as<Options> O = Options>
-Level& BeginLevel(const O& options) {
+Level& BeginLevel(O options) {  // By value, or g++ 13 and later warn that the result may dangle.
   return detail::BeginLevelWith(options);
 }
 
