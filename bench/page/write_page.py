@@ -49,8 +49,7 @@ WORKLOADS = {
 INTRODUCTION = """# Performance
 
 `scripts/bench` measures everything on this page and writes it; change `bench/page/`, not this file. Every figure is from
-one run on the machine below, and only ratios carry over to another. On a shared machine they vary between runs too, so a
-result near its target can fall on either side. To measure your own game, see [traces.md](traces.md).
+one run on a shared machine, so a result near its target can fall on either side. Only ratios carry over to another machine.
 
 ![Speed against footprint on the traces](performance.svg)"""
 
@@ -144,9 +143,8 @@ def workload_section(workloads, counts):
     parts = ["## Workloads"]
     if not workloads:
         return parts + ["Google Benchmark (`libbenchmark-dev`) is not installed, so these were not measured."]
-    parts.append("These are Google Benchmark rows (`bench/workloads/`). Each runs in a process of its own, in turns, and its best "
-                 "iteration counts. A byte is written to each new block. Memory is the growth of resident memory. To run one, "
-                 "give `--benchmark_filter` to a `strata-workloads-*` program of the build.")
+    parts.append("These are Google Benchmark rows of the `strata-workloads-*` programs. Each runs in a process of its own, in turns, and its best "
+                 "iteration counts. A byte is written to each new block. Memory is the growth of resident memory.")
     parts += not_installed([peer for peer in ("mimalloc", "mimalloc3", "Boost.Pool", "foonathan") if peer not in workloads["pool"]])
     for workload, rows in sorted(workloads.items(), key=lambda item: list(WORKLOADS).index(item[0])):
         title, meaning, columns = WORKLOADS[workload]
@@ -168,7 +166,7 @@ def instruction_section(counts):
 def size_section():
     return ["## Sizes",
             "The programs in `bench/sizes/` are built from `strata.cpp` with `-O2 -ffunction-sections -fdata-sections -Wl,--gc-sections`, and `size` "
-            "measures them. The C and C++ libraries are shared, so they do not count.  "
+            "measures them. The C and C++ libraries are shared, so they do not count. "
             "A buffer is a choice at run time, so even the first program links the whole page source."]
 
 

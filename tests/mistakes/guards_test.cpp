@@ -168,7 +168,8 @@ TEST_IN_CHILD(Guards, ServeThreadsThatFreeEachOthersBlocks) {
   ExpectEmpty(heap);
 }
 
-STRATA_TEST_FAULTS(Guards, TheGameGoesOnWhenMappingsRunOut) {
+TEST_IN_CHILD_IF(!kSanitized && !IsUnderQemu(), "a sanitizer and QEMU need mappings too", Guards,
+                 TheGameGoesOnWhenMappingsRunOut) {
   ASSERT_TRUE(strata::StartGuards({.one_in = 1, .most_blocks = SIZE_MAX}));
   std::vector<void*> blocks(200, strata::Alloc(8));
   for (void*& block : blocks) block = strata::Alloc(8);

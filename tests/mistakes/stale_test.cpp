@@ -4,7 +4,12 @@
 namespace strata_test {
 namespace {
 
-STRATA_TEST_FAULTS(Stale, TheLast64FramesAreInaccessibleAndNamed) {
+[[nodiscard]] bool ProtectsEveryPage() {
+  return !kSanitized && strata::platform::Describe().page_size <= strata::detail::kPageSize;
+}
+
+TEST_IN_CHILD_IF(ProtectsEveryPage(), "ended pages may stay accessible", Stale,
+                 TheLast64FramesAreInaccessibleAndNamed) {
   const auto play = [](int frames) {
     for (int frame = 0; frame != frames; ++frame, strata::EndFrame()) {
       for (int i = 0; i != 500; ++i) std::memset(strata::Frame().Alloc(2000), 1, 2000);
@@ -23,7 +28,8 @@ STRATA_TEST_FAULTS(Stale, TheLast64FramesAreInaccessibleAndNamed) {
   EXPECT_LE(ResidentBytes(), 24 * kMiB);
 }
 
-STRATA_TEST_FAULTS(Stale, SoIsTheLastLevelWhateverItsSize) {
+TEST_IN_CHILD_IF(ProtectsEveryPage(), "ended pages may stay accessible", Stale,
+                 SoIsTheLastLevelWhateverItsSize) {
   strata::Level& level = strata::BeginLevel("forest");
   const std::string lines[] = {Line(1), Line(2), Line(4)};
   void* first = strata::Alloc(16);

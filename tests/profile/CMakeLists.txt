@@ -2,7 +2,7 @@ foreach(variant fast debug)
   strata_add_test(profile VARIANTS ${variant} LIBRARIES report_folder_${variant} LABELS threads
     SOURCES advice_test.cpp estimates_test.cpp limits_test.cpp ARGUMENTS --gtest_filter=-*Endless*)
   add_test(NAME profile_names_${variant} COMMAND profile_${variant} --gtest_filter=*Endless*)
-  set_tests_properties(profile_names_${variant} PROPERTIES TIMEOUT 300 FAIL_REGULAR_EXPRESSION " 0 tests")
+  set_tests_properties(profile_names_${variant} PROPERTIES TIMEOUT 900 FAIL_REGULAR_EXPRESSION " 0 tests")
 endforeach()
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)

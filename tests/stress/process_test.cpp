@@ -93,8 +93,9 @@ TEST_IN_CHILD(Process, AHundredLevelsLeaveResidentMemoryWhereItBegan) {
   };
   const std::size_t began = play(2000);
   EXPECT_LE(began, 256 * kKiB);
-  for (int round = 0; round != 100; ++round)
-    ASSERT_LE(play(500 + dice.Below(3000)), began + (strata::kDebug ? 128 : 64) * kKiB);
+  const std::size_t slack =
+      std::max((strata::kDebug ? 128 : 64) * kKiB, 4 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+  for (int round = 0; round != 100; ++round) ASSERT_LE(play(500 + dice.Below(3000)), began + slack);
 }
 
 // Not malloc, which a sanitizer may have left locked.
