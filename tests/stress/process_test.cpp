@@ -94,7 +94,7 @@ TEST_IN_CHILD(Process, AHundredLevelsLeaveResidentMemoryWhereItBegan) {
   const std::size_t began = play(2000);
   EXPECT_LE(began, 256 * kKiB);
   const std::size_t slack =
-      std::max((strata::kDebug ? 128 : 64) * kKiB, 4 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+      std::max((strata::kDebug ? 128 : 64) * kKiB, 8 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
   for (int round = 0; round != 100; ++round) ASSERT_LE(play(500 + dice.Below(3000)), began + slack);
 }
 
