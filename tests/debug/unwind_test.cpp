@@ -29,8 +29,10 @@ __attribute__((noinline)) void Compare() {
   // The innermost frames are the two calls' own.
   ASSERT_GE(theirs.size(), 2U);
   ASSERT_GE(ours.size(), theirs.size());
+#if !defined(__GLIBC__)
   // LLVM's unwinder leaves out a last frame that has no tables, such as musl's entry point.
   if (ours.back() != theirs.back()) ours.pop_back();
+#endif
   EXPECT_EQ(Frames(ours.end() + 1 - std::ssize(theirs), ours.end()),
             Frames(theirs.begin() + 1, theirs.end()));
   ++g_comparisons;
