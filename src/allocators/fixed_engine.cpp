@@ -102,7 +102,7 @@ void FixedEngine::Clear() noexcept {
   Restart();
 }
 
-// Another thread reads the counts at different times, so it tries again if a block was taken in between.
+// The owner may take a block between the readings of the two counts, which are then read again.
 Usage FixedEngine::Count() noexcept {
   std::size_t live = 0;
   for (int tries = 0; tries != 8; ++tries) {
@@ -110,7 +110,7 @@ Usage FixedEngine::Count() noexcept {
     live = taken - freed_.Get();
     if (taken == taken_.Get()) break;
   }
-  if (live > kMaxSize) live = 0;  // It has seen the free of a block, and not its taking.
+  if (live > kMaxSize) live = 0;  // The readings include a block's free and not its taking.
   return {live * stride_, live};
 }
 

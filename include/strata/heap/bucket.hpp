@@ -111,7 +111,7 @@ STRATA_DETAIL_INLINE void PushAnyway(Page* page, void* p, std::int16_t used) noe
 /// The owner. Frees a block unless it looks wrong, or its page is no bucket or has to change lists.
 [[nodiscard]] STRATA_DETAIL_INLINE bool Push(Page* page, void* p, std::size_t width = kPageSize) noexcept {
   const std::int16_t used = page->used.load(std::memory_order_relaxed);
-  // Apart, since g++ would put a jump on the usual way if they were one condition.
+  // The tests of `LooksLive` are spelt out, since g++ puts a jump on the usual way if they are joined.
   if (!folded::ExceedsLowHalf(used, page->remote)) [[unlikely]] {
     return false;
   }

@@ -25,7 +25,7 @@ class BucketCore : Immovable {
   /// Starts over in `buffer`, as if that were the owner's. It holds no pages.
   void UseBuffer(std::span<std::byte> buffer) noexcept;
 
-  // Down to `FreeVariable`, these touch neither the lists of buckets nor the variable heap.
+  // The members down to `FreeVariable` change neither the lists of buckets nor the variable heap.
 
   /// A block from the current bucket of the size's class, or null. `size` is at most `kLargestBucket`.
   [[nodiscard]] STRATA_DETAIL_INLINE void* Pop(std::size_t size, std::size_t width) noexcept {

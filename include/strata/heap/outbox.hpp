@@ -13,8 +13,9 @@ namespace STRATA_DETAIL_NAMESPACE::detail {
 class Outbox {
  public:
   /// What is left of a batch that has been sent: a block that the caller must free the usual way, which
-  /// looks at its bucket's threshold for all of them. It may be none. It still looks free, and must reach a
-  /// list before its sender stops being `Busy`, or a second free of it would pass.
+  /// looks at its bucket's threshold for all of them. It may be none. A block whose `Free` has already
+  /// returned still looks free, and must reach a list while the sender is `Busy`, or a second free would
+  /// pass.
   struct Last {
     Page* page = nullptr;
     void* block = nullptr;
@@ -59,6 +60,7 @@ class Outbox {
   [[nodiscard]] Last Send(Batch& batch) noexcept;
 
   std::uint32_t open_ = 0;  ///< A bit for each place.
+  static_assert(tune::kBatchPlaces <= 32);
   Batch batches_[tune::kBatchPlaces];
 };
 

@@ -40,7 +40,7 @@ std::uintptr_t FirstByte(std::span<const ElfW(Phdr)> segments, std::uintptr_t bi
   return 0;
 }
 
-// These two go on until `visit` returns false.
+// `VisitModules` and `VisitSegments` go on until `visit` returns false.
 template <std::predicate<const dl_phdr_info&> F>
 void VisitModules(F visit) noexcept {
   dl_iterate_phdr([](dl_phdr_info* info, std::size_t /*size*/,
@@ -80,7 +80,7 @@ std::uintptr_t FrameHeaderOf(std::uintptr_t address) noexcept {
 }
 #else
 void FindModule(std::uintptr_t address, FunctionRef<void(Module, std::uintptr_t)> found) noexcept {
-  // `found` may wait for a lock, so it runs once the loader's has been let go.
+  // `found` may wait for a lock, so it runs once the loader's lock has been let go.
   std::optional<Module> holder;
   std::uintptr_t offset = 0;
   VisitSegments([&](Module module, std::uintptr_t base, const auto& segment) {

@@ -104,8 +104,8 @@ int prctl(int option, ...) noexcept {
 }
 
 #if defined(__GLIBCXX__)
-// Only the hidden copy of libstdc++ calls these. Its own would take 70 KiB of the program's heap at the
-// start.
+// Only the hidden copy of libstdc++ calls these two functions. Its own versions would take 70 KiB of the
+// program's heap at the start.
 void* __cxa_allocate_exception(std::size_t /*size*/) noexcept { std::abort(); }
 void __cxa_free_exception(void* /*exception*/) noexcept {}
 #endif

@@ -84,7 +84,7 @@ class FixedEngine final : public Engine {
   /// Under `Locked` the free list is the second, and `span_` and `scattered_` stay 0, so the inline paths
   /// always miss.
   FreeNode* free_[2] = {};
-  // Two counts, since with one each call would wait for the last call's store.
+  // Live blocks are the difference of two counts. With a single count, each call waits for the last's store.
   Relaxed<std::size_t> taken_;
   Relaxed<std::size_t> freed_;
   std::uintptr_t low_ = 0;
